@@ -1,0 +1,46 @@
+"""The `warmsight` command. Command files import the library inside their function, to start quickly."""
+
+import logging
+import sys
+from importlib import import_module
+
+import typer
+
+from warmsight.errors import WarmsightError
+
+COMMANDS = ["demo", "detect", "evaluate", "saliency", "evaluate-saliency", "train", "study", "dataset", "export"]
+TRAINING_LIBRARIES = {"torch", "torchvision", "timm", "accelerate", "safetensors", "onnx", "tensorboard"}
+
+
+def build_app(names: list[str]) -> typer.Typer:
+    """Each command's file has a function, or a `typer.Typer` of subcommands, called `command`."""
+    app = typer.Typer(
+        no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+    )
+    app.callback(help="Find people in thermal images and video.")(lambda: None)
+    for name in names:
+        command = import_module(f"warmsight.cli.{name.replace('-', '_')}").command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command, with messages on standard error and no traceback for a user's mistake."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    log = logging.getLogger("warmsight")
+    log.handlers = [logging.StreamHandler()]
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        build_app([name for name in arguments[:1] if name in COMMANDS] or COMMANDS)(arguments, "warmsight")
+    except (WarmsightError, OSError) as error:
+        log.error("error: %s", error)
+        sys.exit(getattr(error, "exit_status", 1))
+    except ModuleNotFoundError as error:
+        if error.name not in TRAINING_LIBRARIES:
+            raise
+        log.error('error: this needs %s; in a clone of warmsight, run: pip install ".[train]"', error.name)
+        sys.exit(2)

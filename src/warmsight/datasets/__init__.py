@@ -1,0 +1,1 @@
+"""Labelled frames in the formats that their makers ship."""

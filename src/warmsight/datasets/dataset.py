@@ -1,0 +1,39 @@
+"""The one type that every label format is read into."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Sample:
+    """One labelled frame. Boxes are float64 x1, y1, x2, y2 in the frame's pixels, as labelled (not clipped)."""
+
+    name: str  # unique within its split: a file stem, or KAIST's set06/V000/I00019
+    image: Path | None  # None when the labels come without pictures
+    size: tuple[int, int]  # width, height
+    boxes: np.ndarray  # (N, 4) people
+    occlusion: np.ndarray  # (N,) 0 none, 1 partial, 2 heavy
+    ignore: np.ndarray  # (M, 4) regions that neither reward nor punish a detection
+    split: str | None = None  # train, val or test
+    conditions: tuple[str, ...] = ()  # such as day or night
+    image_id: int | None = None  # the label file's own number for the frame, where it has one
+    read_mask: Callable[[], np.ndarray] | None = None  # gives the (H, W) bool person mask; can be pickled
+    mask_is_model_labelled: bool = False
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Labelled frames in their format's own order. Images and masks are read only when asked for."""
+
+    path: Path
+    format: str  # kaist, coco, yolo, voc, ...
+    samples: Sequence[Sample] = field(repr=False)
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    def __iter__(self) -> Iterator[Sample]:
+        return iter(self.samples)

@@ -1,0 +1,1 @@
+"""From frames to people: the detector, its results and tracking."""

@@ -1,0 +1,1 @@
+"""Files, video and streams as one-channel frames."""

@@ -1,0 +1,1 @@
+"""The model format, its runtime and the shipped weights."""

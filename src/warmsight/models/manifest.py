@@ -1,0 +1,82 @@
+"""What a model says about itself: its stages, frame preparation, threshold, recipe and data."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+FORMAT_VERSION = 1
+
+# A plain name, so that a manifest cannot point outside its model.
+FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+
+
+class Strict(BaseModel):
+    """Settings in which an unknown key is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class Resize(Strict):
+    """A frame is scaled, keeping its shape, until its short side lies in this range."""
+
+    min_short_side: int = Field(gt=0, le=4096)
+    max_short_side: int = Field(gt=0, le=4096)
+    max_enlargement: float = Field(default=8, ge=1, le=16)
+
+    def scale(self, width: int, height: int) -> float:
+        short_side = min(width, height)
+        wanted = min(max(short_side, self.min_short_side), self.max_short_side)
+        return min(wanted / short_side, self.max_enlargement)
+
+
+class StaticSaliencyStage(Strict):
+    kind: Literal["static"] = "static"
+    method: Literal["fine-grained", "spectral-residual"]
+
+
+class LearnedSaliencyStage(Strict):
+    """A graph from `frame`, uint8 (1, 1, H, W), to `saliency`, float (h, w) from 0 to 1."""
+
+    kind: Literal["learned"] = "learned"
+    graph: FileName = "saliency.onnx"
+    weights: FileName | None = "saliency.safetensors"
+    size: tuple[int, int] | None = None  # the graph's width and height; None for the frame's own
+    crf: bool = False
+
+
+class DetectorStage(Strict):
+    """A graph from `frame`, uint8 (1, C, H, W), to `boxes` (N, 4), `scores` (N,) and perhaps `saliency`."""
+
+    graph: FileName = "detector.onnx"
+    weights: FileName | None = "detector.safetensors"
+    input: Literal["thermal", "saliency", "fused"] = "thermal"  # fused has C = 3, the others C = 1
+    resize: Resize
+    nms_iou: float = Field(gt=0, le=1)
+    precision: Literal["fp32", "int8"] = "fp32"
+
+
+class Stages(Strict):
+    saliency: Annotated[StaticSaliencyStage | LearnedSaliencyStage, Field(discriminator="kind")] | None = None
+    detector: DetectorStage | None = None
+
+
+class DataCredit(Strict):
+    name: str
+    frames: int
+    terms: str = "not stated"
+
+
+class Manifest(Strict):
+    format: Literal["warmsight-model"] = "warmsight-model"
+    version: int = FORMAT_VERSION
+    stages: Stages
+    threshold: float = Field(default=0.5, ge=0, le=1)
+    recipe: dict[str, Any] = {}
+    data: list[DataCredit] = []
+    validation: dict[str, float] = {}
+
+    def file_names(self) -> list[str]:
+        """The graphs and weights that belong to the model."""
+        stages = [self.stages.saliency, self.stages.detector]
+        learned = [stage for stage in stages if isinstance(stage, LearnedSaliencyStage | DetectorStage)]
+        return [name for stage in learned for name in (stage.graph, stage.weights) if name]

@@ -1,0 +1,1 @@
+"""PyTorch modules and their losses, a file per network."""

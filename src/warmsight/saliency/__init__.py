@@ -1,0 +1,1 @@
+"""Saliency maps, their refinement and fusion, and masks from boxes."""

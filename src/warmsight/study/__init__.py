@@ -1,0 +1,1 @@
+"""The paper's experiment, made of the other packages."""

@@ -1,0 +1,1 @@
+"""One loop for every network, with recipes, augmentation and export."""
