@@ -2,7 +2,9 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+import cv2
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 FORMAT_VERSION = 1
 
@@ -16,6 +18,11 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
+def describe_errors(error: ValidationError) -> str:
+    """Name each wrong setting on one line, without pydantic's links."""
+    return "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+
+
 class Resize(Strict):
     """A frame is scaled, keeping its shape, until its short side lies in this range."""
 
@@ -27,6 +34,15 @@ class Resize(Strict):
         short_side = min(width, height)
         wanted = min(max(short_side, self.min_short_side), self.max_short_side)
         return min(wanted / short_side, self.max_enlargement)
+
+    def apply(self, image: np.ndarray) -> np.ndarray:
+        """Scale an (H, W) or (H, W, C) image."""
+        height, width = image.shape[:2]
+        scale = self.scale(width, height)
+        if scale == 1:
+            return image
+        size = (max(round(width * scale), 1), max(round(height * scale), 1))
+        return cv2.resize(image, size, interpolation=cv2.INTER_AREA if scale < 0.6 else cv2.INTER_LINEAR)
 
 
 class StaticSaliencyStage(Strict):
