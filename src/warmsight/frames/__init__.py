@@ -1,1 +1,6 @@
 """Files, video and streams as one-channel frames."""
+
+from warmsight.frames.prepare import prepare_frame
+from warmsight.frames.stills import IMAGE_SUFFIXES, frame_size
+
+__all__ = ["IMAGE_SUFFIXES", "frame_size", "prepare_frame"]
