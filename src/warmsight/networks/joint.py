@@ -1,0 +1,139 @@
+"""The joint network: saliency and detection on one backbone, as the paper's section 5 proposes.
+
+A top-down neck brings the backbone's features to strides 8 and 16. The saliency head predicts a person mask
+from the finer level, the mask is fed back into those features, and anchor-free heads find the boxes.
+"""
+
+import logging
+from typing import Literal, NamedTuple, TypeVar
+
+import numpy as np
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from warmsight.networks.depthwise import speed_up_depthwise
+
+STRIDES = (8, 16)
+MASK_STRIDE = 2
+SUBCELLS = STRIDES[0] // MASK_STRIDE  # mask pixels along one side of a cell
+DEVIATION_FLOOR = 2.0  # grey levels; keeps a flat frame's noise from being blown up
+SCENE_STEP = 4  # a frame's mean and deviation come from every fourth row and column
+
+Feedback = Literal["add", "gate"]
+Pixels = TypeVar("Pixels", Tensor, np.ndarray)
+
+
+def standardise(pixels: Pixels, scene: Pixels) -> Pixels:
+    """Measure grey levels in deviations from the mean of `scene`, a sample of their whole frame."""
+    mean = scene.mean()
+    return (pixels - mean) * (((scene - mean) ** 2).mean() + DEVIATION_FLOOR**2) ** -0.5
+
+
+class JointOutput(NamedTuple):
+    levels: list[Tensor]  # for each stride, (B, 5, h, w): score logit, centre offset and log size in cells
+    mask_logits: Tensor | None  # (B, 16, H/8, W/8): each cell's 4×4 mask pixels
+
+
+def _unit(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+def _backbone(name: str, channels: int, pretrained: bool) -> tuple[nn.Module, list[int]]:
+    """A timm network that gives features at strides 8, 16 and 32, and their widths."""
+    logging.getLogger("timm").setLevel(logging.ERROR)  # it warns of the classifier that is left out
+    backbone = timm.create_model(name, pretrained, in_chans=channels, features_only=True, out_indices=(2, 3, 4))
+    widths = backbone.feature_info.channels()
+    if name.startswith("mobilenet"):
+        # The last block only widens the features for a classifier.
+        widths[-1] = backbone.blocks[-1][0].conv.in_channels
+        backbone.blocks[-1] = nn.Identity()
+    speed_up_depthwise(backbone)
+    return backbone, widths
+
+
+class JointNetwork(nn.Module):
+    """Takes standardised (B, C, H, W) frames whose sides are multiples of 32."""
+
+    def __init__(
+        self,
+        backbone: str,
+        width: int = 64,
+        *,
+        channels: int = 1,
+        saliency: bool = True,
+        feedback: Feedback = "gate",
+        pretrained: bool = False,
+    ) -> None:
+        super().__init__()
+        self.backbone, widths = _backbone(backbone, channels, pretrained)
+        self.laterals = nn.ModuleList(_unit(inputs, width, 1) for inputs in widths)
+        self.merges = nn.ModuleList(_unit(width, width, 3) for _ in STRIDES)
+        self.descent = _unit(width, width, 3, stride=2)
+        self.towers = nn.ModuleList(_unit(width, width, 3) for _ in STRIDES)
+        self.score_heads = nn.ModuleList(self._predictor(width, 1, bias=-4.6) for _ in STRIDES)
+        self.box_heads = nn.ModuleList(self._predictor(width, 4, bias=0) for _ in STRIDES)
+        self.feedback = feedback
+        self.saliency_head = None
+        if saliency:
+            self.saliency_head = nn.Sequential(_unit(width, width, 1), self._predictor(width, SUBCELLS**2, -4))
+            self.from_saliency = nn.Conv2d(SUBCELLS**2, width, 1)
+
+    @staticmethod
+    def _predictor(inputs: int, outputs: int, bias: float) -> nn.Conv2d:
+        layer = nn.Conv2d(inputs, outputs, 1)
+        nn.init.normal_(layer.weight, std=0.01)
+        layer.bias = nn.Parameter(torch.full((outputs,), float(bias)))
+        return layer
+
+    def forward(self, frames: Tensor) -> JointOutput:
+        features = self.backbone(frames)
+        fine, middle, coarse = (lateral(each) for lateral, each in zip(self.laterals, features, strict=True))
+        middle = self.merges[1](middle + F.interpolate(coarse, scale_factor=2))
+        fine = self.merges[0](fine + F.interpolate(middle, scale_factor=2))
+
+        mask_logits = None
+        if self.saliency_head is not None:
+            mask_logits = self.saliency_head(fine)
+            salient = self.from_saliency(mask_logits.sigmoid())
+            fine = fine * salient.sigmoid() if self.feedback == "gate" else fine + salient
+
+        levels = []
+        for index, level in enumerate((fine, middle + self.descent(fine))):
+            level = self.towers[index](level)
+            levels.append(torch.cat([self.score_heads[index](level), self.box_heads[index](level)], dim=1))
+        return JointOutput(levels, mask_logits)
+
+
+def decode(levels: list[Tensor]) -> tuple[Tensor, Tensor]:
+    """Every cell's box (B, N, 4) as x1, y1, x2, y2 in pixels, and score logit (B, N); fine level first."""
+    boxes, logits = [], []
+    for level, stride in zip(levels, STRIDES, strict=True):
+        rows = torch.arange(level.shape[2], dtype=level.dtype, device=level.device)[:, None] + 0.5
+        columns = torch.arange(level.shape[3], dtype=level.dtype, device=level.device) + 0.5
+        centres = torch.cat([level[:, 1:2] + columns, level[:, 2:3] + rows], dim=1) * stride
+        halves = level[:, 3:].clamp(max=4).exp() * (1.5 * stride)  # a fresh head predicts three cells
+        boxes.append(torch.cat([centres - halves, centres + halves], dim=1).flatten(2))
+        logits.append(level[:, 0].flatten(1))
+    return torch.cat(boxes, dim=2).transpose(1, 2), torch.cat(logits, dim=1)
+
+
+class JointGraph(nn.Module):
+    """What is exported: one uint8 (1, C, H, W) frame of any size in; boxes, scores and saliency out."""
+
+    def __init__(self, network: JointNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, frame: Tensor) -> tuple[Tensor, ...]:
+        height, width = frame.shape[2:]
+        pixels = standardise(frame.float(), frame[..., ::SCENE_STEP, ::SCENE_STEP].float())
+        output = self.network(F.pad(pixels, [0, (32 - width % 32) % 32, 0, (32 - height % 32) % 32]))
+        boxes, logits = decode(output.levels)
+        if output.mask_logits is None:
+            return boxes[0], logits[0].sigmoid()
+        saliency = F.pixel_shuffle(output.mask_logits.sigmoid(), SUBCELLS)[0, 0]
+        saliency = saliency[: (height + 1) // MASK_STRIDE, : (width + 1) // MASK_STRIDE]
+        return boxes[0], logits[0].sigmoid(), saliency
