@@ -1,0 +1,86 @@
+"""From a prepared frame to its saliency map, and from both to what a detector reads."""
+
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from warmsight.errors import UsageError
+from warmsight.models.manifest import LearnedSaliencyStage, StaticSaliencyStage
+from warmsight.models.model import SHIPPED_NAMES, Model, load_model
+from warmsight.saliency.crf import DenseCrf
+from warmsight.saliency.fusion import fuse, to_8_bit
+from warmsight.saliency.static import STATIC_METHODS, static_saliency
+
+InputKind = Literal["thermal", "saliency", "fused"]
+
+
+class SaliencyMaker:
+    """Makes maps by a static method, by a model's saliency stage, or by a joint model's saliency head.
+
+    `crf` turns the dense CRF on or off; None leaves that to the model. One maker may serve several threads.
+    """
+
+    def __init__(
+        self,
+        model_or_method: str | Path | Model,
+        *,
+        threads: int | None = None,
+        device: str = "cpu",
+        crf: bool | None = None,
+    ) -> None:
+        self._crf = bool(crf)
+        if isinstance(model_or_method, str):
+            if model_or_method in STATIC_METHODS:
+                self._make = partial(static_saliency, method=model_or_method)
+                return
+            if model_or_method not in SHIPPED_NAMES and not Path(model_or_method).exists():
+                names = ", ".join([*STATIC_METHODS, *SHIPPED_NAMES])
+                raise UsageError(f"no method or model {model_or_method}; give {names}, a run or an export")
+
+        model = load_model(model_or_method)
+        stage, detector = model.manifest.stages.saliency, model.manifest.stages.detector
+        if isinstance(stage, StaticSaliencyStage):
+            self._make = partial(static_saliency, method=stage.method)
+        elif isinstance(stage, LearnedSaliencyStage):
+            self._graph = model.open_graph(stage.graph, threads=threads, device=device)
+            self._make = partial(self._from_stage, size=stage.size)
+            self._crf = stage.crf if crf is None else crf
+        else:
+            if detector is not None:
+                self._graph = model.open_graph(detector.graph, threads=threads, device=device)
+            if detector is None or "saliency" not in self._graph.outputs:
+                raise UsageError(f"{model.name} has no saliency stage and no saliency head")
+            self._resize = detector.resize
+            self._make = partial(self._from_head)
+
+    def __call__(self, grey: np.ndarray) -> np.ndarray:
+        """The (H, W) float32 map, from 0 to 1, of a prepared frame: (H, W) uint8, white-hot."""
+        saliency = self._make(grey)
+        return DenseCrf()(grey, saliency) if self._crf else saliency
+
+    def _from_stage(self, grey: np.ndarray, size: tuple[int, int] | None) -> np.ndarray:
+        saliency = self._graph(grey if size is None else squeeze_to(grey, size))["saliency"]
+        return cv2.resize(saliency, grey.shape[::-1], interpolation=cv2.INTER_LANCZOS4).clip(0, 1)
+
+    def _from_head(self, grey: np.ndarray) -> np.ndarray:
+        return cv2.resize(self._graph(self._resize.apply(grey))["saliency"], grey.shape[::-1])
+
+
+def squeeze_to(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Resize to a network's fixed width and height, whatever that does to the shape."""
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
+def detector_input(grey: np.ndarray, saliency: np.ndarray | None, kind: InputKind) -> np.ndarray:
+    """The uint8 image that a detector reads: (H, W) for thermal and saliency, (H, W, 3) BGR for fused.
+
+    Graphs and networks take the channels first and in this same order, so the map is their last channel.
+    """
+    if kind == "thermal":
+        return grey
+    if saliency is None:
+        raise UsageError(f"a detector with {kind} input needs a saliency stage")
+    return fuse(grey, saliency) if kind == "fused" else to_8_bit(saliency)
