@@ -22,6 +22,7 @@ class Sample:
     image_id: int | None = None  # the label file's own number for the frame, where it has one
     read_mask: Callable[[], np.ndarray] | None = None  # gives the (H, W) bool person mask; can be pickled
     mask_is_model_labelled: bool = False
+    label_file: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Dataset:
     path: Path
     format: str  # kaist, coco, yolo, voc, ...
     samples: Sequence[Sample] = field(repr=False)
+    split: str | None = None  # the split or subset that was loaded; None for every frame
+    other_classes: tuple[str, ...] = ()  # labelled in the files, and left out
 
     def __len__(self) -> int:
         return len(self.samples)

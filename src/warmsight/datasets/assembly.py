@@ -1,0 +1,107 @@
+"""From what label files say to samples: people, ignore regions, names, conditions and masks."""
+
+from collections import Counter
+from collections.abc import Callable, Collection
+from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from warmsight.datasets.classes import is_ignore_class
+from warmsight.datasets.dataset import Sample
+from warmsight.datasets.folder import Folder, fold, name_parts
+from warmsight.datasets.labels import LabelledFrame, Shape
+from warmsight.datasets.mask_files import MaskFiles, find_mask
+from warmsight.datasets.outlines import draw_outlines
+from warmsight.datasets.parsing import read_text
+from warmsight.errors import InputError
+
+MODEL_LABELLED_NOTE = "model-labelled.txt"  # in a folder of masks, it lists those that a model made
+
+
+def box_array(shapes: list[Shape]) -> np.ndarray:
+    return np.array([shape.box for shape in shapes], np.float64).reshape(-1, 4)
+
+
+def make_samples(
+    frames: list[LabelledFrame], people: Collection[str], folder: Folder, patterns: dict[str, list[str]]
+) -> list[Sample]:
+    """`people` are the classes to keep; `patterns` give each condition's file stems."""
+    has_images = any(frame.image for frame in frames)
+    has_outlines = any(shape.outlines for frame in frames for shape in frame.shapes if shape.label in people)
+    mask_files = MaskFiles()
+    notes: dict[Path, set[str]] = {}
+    samples = []
+    for frame, name in zip(frames, _unique_names(frames), strict=True):
+        assert frame.size
+        everyone = [shape for shape in frame.shapes if shape.label in people]
+        counted = [shape for shape in everyone if not shape.ignore]
+        ignored = [
+            shape
+            for shape in frame.shapes
+            if (shape.ignore if shape.label in people else is_ignore_class(shape.label))
+        ]
+        boxes = box_array(counted)
+
+        read_mask: Callable[[], np.ndarray] | None = None
+        model_labelled = frame.model_labelled
+        mask_file = find_mask(folder, frame.image) if frame.image and not frame.prefer_outlines else None
+        if mask_file:
+            mask_files.examples.append((mask_file, boxes))
+            read_mask = partial(mask_files.read, mask_file)
+            if mask_file.parent not in notes:
+                note = folder.child(mask_file.parent, MODEL_LABELLED_NOTE)
+                notes[mask_file.parent] = set(read_text(note).split("\n")) if note else set()
+            model_labelled |= mask_file.name in notes[mask_file.parent]
+        elif has_outlines and all(shape.outlines for shape in counted) and (counted or not ignored):
+            outlines = [outline for shape in everyone for outline in shape.outlines]
+            read_mask = partial(draw_outlines, outlines, frame.size, frame.label_file)
+
+        stem = fold(name.rpartition("/")[2])
+        matching = [key for key, globs in patterns.items() if any(fnmatchcase(stem, glob) for glob in globs)]
+        samples.append(
+            Sample(
+                name,
+                # Among frames that are there, an absent one is an error for whoever opens it.
+                frame.image or (folder.image_root / frame.file_name if has_images else None),
+                frame.size,
+                boxes,
+                np.array([shape.occlusion for shape in counted], np.int64),
+                box_array(ignored),
+                frame.split,
+                tuple(dict.fromkeys([*frame.conditions, *matching])),
+                frame.image_id,
+                read_mask,
+                model_labelled and read_mask is not None,
+                frame.label_file,
+            )
+        )
+    return samples
+
+
+def condition_patterns(settings: dict[str, Any], source: Path | None) -> dict[str, list[str]]:
+    """`conditions` of data.yaml: a pattern for file stems, or a list of them, under each name."""
+    conditions = settings.get("conditions") or {}
+    if isinstance(conditions, dict):
+        lists = {str(key): value if isinstance(value, list) else [value] for key, value in conditions.items()}
+        if all(isinstance(glob, str) for globs in lists.values() for glob in globs):
+            return {key: [fold(glob) for glob in globs] for key, globs in lists.items()}
+    raise InputError('conditions must give a quoted pattern for each name, such as night: "*N"', source)
+
+
+def _unique_names(frames: list[LabelledFrame]) -> list[str]:
+    """Stems; frames of one split that share a stem get as many of their folders as tell them apart."""
+    paths = [name_parts(str(frame.image or frame.file_name)) for frame in frames]
+    names = [parts[-1] for parts in paths]
+    for depth in range(2, max(map(len, paths), default=0) + 2):
+        counts = Counter((frame.split, fold(name)) for frame, name in zip(frames, names, strict=True))
+        clashes = [index for index, frame in enumerate(frames) if counts[frame.split, fold(names[index])] > 1]
+        if not clashes:
+            return names
+        for index in clashes:
+            names[index] = "/".join(paths[index][-depth:])
+    for index in clashes if frames else ():  # a.png and a.jpg in one folder
+        names[index] = Path(frames[index].image or frames[index].file_name).name
+    return names

@@ -1,0 +1,172 @@
+"""Finding a data set's files, whatever their letter case, and leaving out what is hidden."""
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+from warmsight.errors import InputError
+
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm")
+MASK_FOLDERS = ("masks", "mask", "segmentationclass")
+SPLITS = ("train", "val", "test")
+_NOT_FRAMES = {*MASK_FOLDERS, "segmentationobject"}
+_SPLIT_WORD = re.compile(
+    r"(?<![a-z])(?:(train)(?:ing|val)?|(val)(?:id|idation)?|(test)(?:ing)?)(?:set)?(?![a-z])"
+)
+_THERMAL_WORD = re.compile(r"(?<![a-z])(thermal|lwir|infrared|ir)(?![a-z])")
+
+
+def fold(name: str) -> str:
+    """A name without its letter case, and with accents stored one way (macOS has another)."""
+    return unicodedata.normalize("NFC", name.strip()).casefold()
+
+
+@lru_cache(maxsize=4096)
+def split_named(name: str) -> str | None:
+    """train, val or test from a name such as `valid`, `train2017` or `instances_test`."""
+    named = {"".join(match) for match in _SPLIT_WORD.findall(fold(name))}
+    return named.pop() if len(named) == 1 else None
+
+
+def name_parts(file_name: str) -> list[str]:
+    """The folders and the stem of a path as a label file gives it, perhaps from Windows."""
+    *folders, name = [part for part in re.split(r"[\\/]", file_name.strip()) if part not in ("", ".")] or [""]
+    stem, _, suffix = name.rpartition(".")
+    return [*folders, stem if f".{suffix.lower()}" in IMAGE_SUFFIXES else name]
+
+
+def entries(folder: Path) -> list[os.DirEntry[str]]:
+    """What a folder holds, by name, without hidden files and the leavings of macOS."""
+    try:
+        with os.scandir(folder) as found:
+            visible = [entry for entry in found if not entry.name.startswith((".", "__MACOSX"))]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    return sorted(visible, key=lambda entry: entry.name)
+
+
+def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Every visible file below a folder. Links are followed, but not in circles."""
+    real = folder.resolve()
+    if any(visited.is_relative_to(real) for visited in above):
+        return
+    for entry in entries(folder):
+        if entry.is_dir():
+            yield from walk(folder / entry.name, above | {real})
+        elif entry.is_file() or not Path(entry).exists():  # a broken link is a missing file; a pipe is none
+            yield folder / entry.name
+
+
+def frames_among(files: Iterable[Path], root: Path) -> list[Path]:
+    """The images that are not masks."""
+    return [
+        file
+        for file in files
+        if file.suffix.lower() in IMAGE_SUFFIXES
+        and _NOT_FRAMES.isdisjoint(part.lower() for part in file.parts[len(root.parts) : -1])
+    ]
+
+
+class Folder:
+    """The files below `root`. Frames are looked for there too, unless `image_root` is given."""
+
+    def __init__(self, root: Path, image_root: Path | None = None) -> None:
+        self.root = root
+        self.image_root = image_root or root
+        self._listings: dict[Path, dict[str, str]] = {}
+        self._twins: dict[tuple[Path, tuple[str, ...]], list[Path]] = {}
+
+    @cached_property
+    def files(self) -> list[Path]:
+        return list(walk(self.root))
+
+    @cached_property
+    def images(self) -> list[Path]:
+        files = self.files if self.image_root == self.root else walk(self.image_root)
+        return frames_among(files, self.image_root)
+
+    def with_suffix(self, *suffixes: str) -> list[Path]:
+        return [file for file in self.files if file.suffix.lower() in suffixes]
+
+    def child(self, folder: Path, *names: str) -> Path | None:
+        """The first of `names` that is in a folder, in any letter case."""
+        if folder not in self._listings:
+            self._listings[folder] = {fold(entry.name): entry.name for entry in entries(folder)}
+        listing = self._listings[folder]
+        return next((folder / listing[key] for key in map(fold, names) if key in listing), None)
+
+    def descend(self, folder: Path, names: Iterable[str]) -> Path | None:
+        for name in names:
+            found = folder.parent if name == ".." else self.child(folder, name)
+            if found is None:
+                return None
+            folder = found
+        return folder
+
+    def split_of(self, folder: Path) -> str | None:
+        """The split that the nearest folder names. The root counts only if it is just a split's name."""
+        inside = (
+            folder.parts[len(self.root.parts) :] if folder.is_relative_to(self.root) else folder.parts[-2:]
+        )
+        named = next(filter(None, map(split_named, reversed(inside))), None)
+        return named or (split_named(self.root.name) if _SPLIT_WORD.fullmatch(fold(self.root.name)) else None)
+
+    def companion(self, image: Path, folders: tuple[str, ...], names: Collection[str]) -> Path | None:
+        """A frame's label or mask file: one of `names`, in a tree called one of `folders` beside its own."""
+        key = (image.parent, folders)
+        if key not in self._twins:
+            self._twins[key] = list(self._twin_folders(*key))
+        return next(filter(None, (self.child(twin, *names) for twin in self._twins[key])), None)
+
+    def _twin_folders(self, folder: Path, names: tuple[str, ...]) -> Iterator[Path]:
+        for parent in (folder, *folder.parents):
+            below = folder.parts[len(parent.parts) :]
+            if twin := self.child(parent, *names):
+                # Beside the images' own folder (images/train, masks/train), or above it (train, masks/train).
+                tails = [below] if not below or split_named(below[0]) else [below, below[1:]]
+                yield from filter(None, (self.descend(twin, tail) for tail in tails))
+            if parent == self.root or (len(below) > 2 and not parent.is_relative_to(self.root)):
+                return
+
+    @cached_property
+    def _by_tail(self) -> dict[tuple[str, ...], list[Path]]:
+        index = defaultdict(list)
+        for image in self.images:
+            parts = (*map(fold, image.parts[len(self.image_root.parts) : -1]), fold(image.stem))
+            for start in range(len(parts)):
+                index[parts[start:]].append(image)
+        return index
+
+    @cached_property
+    def _splits_with_images(self) -> set[str | None]:
+        return {self.split_of(folder) for folder in {image.parent for image in self.images}}
+
+    def find_image(self, file_name: str, label_file: Path, split: str | None = None) -> Path | None:
+        """The image whose path ends most like the one that a label file gives."""
+        wanted = tuple(map(fold, [*label_file.parent.parts, *name_parts(file_name)]))
+        for start in range(len(wanted)):
+            found = self._by_tail.get(wanted[start:], [])
+            if split and split in self._splits_with_images:  # never another split's frame of the same name
+                found = [image for image in found if self.split_of(image.parent) in (split, None)]
+            if found:
+                return found[0] if len(found) == 1 else self._likeliest(found, file_name, label_file)
+        return None
+
+    def _likeliest(self, images: list[Path], file_name: str, label_file: Path) -> Path:
+        def likeness(image: Path) -> tuple[int, bool, bool, bool]:
+            return (
+                len(os.path.commonprefix([image.parts, label_file.parts])),
+                bool(_THERMAL_WORD.search(fold(str(image.parent.relative_to(self.image_root))))),
+                fold(file_name).endswith(fold(image.name)),
+                image.parent == label_file.parent,
+            )
+
+        best, second, *_ = sorted(images, key=likeness, reverse=True)
+        if likeness(best) == likeness(second):
+            problem = f"{file_name} could be {best} or {second}; name the frames' folder with --images"
+            raise InputError(problem, label_file)
+        return best

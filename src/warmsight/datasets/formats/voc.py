@@ -1,0 +1,53 @@
+"""Pascal VOC: an XML file for each image, and lists of stems in ImageSets/Main."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+from warmsight.datasets.folder import Folder, fold, name_parts, split_named
+from warmsight.datasets.labels import UNNAMED, LabelledFrame, Shape
+from warmsight.datasets.parsing import is_set, number, read_lines, read_xml, stated_size
+
+
+def read(path: Path, folder: Folder, split: str | None, classes: dict[str, str]) -> Iterator[LabelledFrame]:
+    root = read_xml(path)
+    stated = (root.findtext("filename") or "").strip()
+    # The XML's own name is the safer guide: renaming a pair of files leaves <filename> stale.
+    own = path.stem + Path(stated).suffix if name_parts(stated)[-1] == Path(stated).stem else path.stem
+    image = folder.find_image(own, path, split) or folder.find_image(stated, path, split)
+    size = stated_size(root.findtext("size/width"), root.findtext("size/height"))
+    yield LabelledFrame(own, image, size, [read_object(each) for each in root.findall("object")])
+
+
+def read_object(element: Element) -> Shape:
+    """An <object>, whose box has corners or, in KAIST's older files, a width and a height."""
+    box = element.find("bndbox")
+    if box is None:
+        raise KeyError("bndbox")
+    if box.find("w") is None:
+        corners = tuple(number(box.findtext(tag)) for tag in ("xmin", "ymin", "xmax", "ymax"))
+    else:
+        x, y, width, height = (number(box.findtext(tag)) for tag in "xywh")
+        corners = (x, y, x + width, y + height)
+    occlusion = int(number(element.findtext("occlusion") or is_set(element.findtext("occluded"))))
+    label = (element.findtext("name") or UNNAMED).strip()
+    return Shape(label, corners, occlusion=occlusion, ignore=is_set(element.findtext("ignore")))
+
+
+def listed_splits(folder: Folder) -> dict[str, list[str]]:
+    """The splits of each folded stem. `trainval` counts only where there is no `train`."""
+    lists = [
+        file
+        for file in folder.with_suffix(".txt")
+        if file.stem.isalpha() and split_named(file.stem) and fold(file.parent.name) != "layout"
+    ]
+    lists = [file for file in lists if fold(file.parent.name) == "main"] or lists
+    splits: dict[str, list[str]] = defaultdict(list)
+    for file in sorted(lists, key=lambda file: fold(file.stem) == "trainval"):
+        split = split_named(file.stem)
+        for _, line in read_lines(file):
+            known = splits[fold(name_parts(line)[-1])]
+            if split and split not in known and not (fold(file.stem) == "trainval" and "val" in known):
+                known.append(split)
+    return dict(splits)

@@ -1,0 +1,166 @@
+"""Opening a data set: a folder or a label file, as its makers ship it."""
+
+import logging
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from warmsight.datasets.assembly import condition_patterns, make_samples
+from warmsight.datasets.classes import is_ignore_class, person_classes
+from warmsight.datasets.dataset import Dataset
+from warmsight.datasets.folder import SPLITS, Folder, fold, split_named
+from warmsight.datasets.labels import LabelledFrame, noting
+from warmsight.datasets.parsing import read_yaml
+from warmsight.datasets.recognition import data_root, find_labels, find_settings, sniff
+from warmsight.datasets.subsets import listed_subset, mask_subset
+from warmsight.errors import InputError, UsageError
+from warmsight.frames import frame_size
+
+log = logging.getLogger(__name__)
+
+
+def load_dataset(
+    path: str | Path,
+    split: str | None = None,
+    person: str | None = None,
+    *,
+    images: str | Path | None = None,
+    faults: list[InputError] | None = None,
+) -> Dataset:
+    """Read the labels in a folder or file of any known format. Images and masks are read only when used.
+
+    `split` is train, val or test; a condition (`night`, `test-night`); a mask subset (`train-masks`); a text
+    file of frame names; or None for every frame. `person` names the classes that are people, where their
+    names do not show it. `images` is the frames' folder, if it lies elsewhere. With a list as `faults`,
+    files that cannot be read are added to it and left out, instead of stopping the job.
+    """
+    select, describe = _open(path, person, images, faults)
+    dataset = select(split)
+    if split is not None and not len(dataset) and not faults:
+        raise UsageError(f"{path} has no frames in {split!r}; {describe()}")
+    return dataset
+
+
+def load_evaluation_split(
+    path: str | Path, split: str | None = None, person: str | None = None, *, images: str | Path | None = None
+) -> Dataset:
+    """`split` if given, else test, else val, else every frame. The result's `split` says which."""
+    if split is not None:
+        return load_dataset(path, split, person, images=images)
+    select, _ = _open(path, person, images, None)
+    return select("test") or select("val") or select(None)
+
+
+def _open(
+    path: str | Path, person: str | None, images: str | Path | None, faults: list[InputError] | None
+) -> tuple[Callable[[str | None], Dataset], Callable[[], str]]:
+    """A function that reads a split, and one that says which splits there are."""
+    for place in filter(None, (path, images)):
+        if not Path(place).exists():
+            raise UsageError(f"there is no file or folder {place}")
+    place = Path(os.path.abspath(path))  # noqa: PTH100 (resolving links would part images from their labels)
+    image_root = Path(images).absolute() if images else None
+    source = _Source(Path(path), place, Folder(data_root(place), image_root), person, faults)
+    return source.select, source.describe
+
+
+class _Source:
+    """The label files of any format but KAIST's."""
+
+    def __init__(
+        self, given: Path, place: Path, folder: Folder, person: str | None, faults: list[InputError] | None
+    ) -> None:
+        self.given, self.folder, self.faults = given, folder, faults
+        settings_file = find_settings(place, folder)
+        settings = read_yaml(settings_file) if settings_file else {}
+        self.patterns = condition_patterns(settings, settings_file)
+        stated = settings.get("person")
+        self.person = person if person is not None or not isinstance(stated, str | int) else str(stated)
+        self.labels = find_labels(place, folder, settings, settings_file)
+        # The path may name one split's folder, such as images/test.
+        self.only = split_named(place.name) if place.is_dir() and place != folder.root else None
+        if faults is not None:
+            faults += self.labels.strays
+        elif strays := self.labels.strays:
+            more = f" (and {len(strays) - 1} more; see warmsight dataset check)" if strays[1:] else ""
+            log.warning("warning: %s%s", strays[0], more)
+
+    def describe(self) -> str:
+        frames = self._frames(None)
+        splits = [split for split in SPLITS if any(frame.split == split for frame in frames)]
+        conditions = sorted({*self.patterns, *(name for frame in frames for name in frame.conditions)})
+        return f"it has {', '.join(splits + conditions) or 'no splits'}"
+
+    def select(self, subset: str | None) -> Dataset:
+        if subset is None:
+            return self._dataset(None)
+        if subset.lower().endswith(".txt"):
+            dataset = self._dataset(None)
+            return replace(dataset, samples=listed_subset(dataset.samples, Path(subset)), split=subset)
+        first, _, rest = fold(subset).partition("-")
+        split = split_named(first) if first.isalpha() else None
+        narrowing = rest if split else fold(subset)
+        dataset = self._dataset(split)
+        if narrowing == "masks":
+            dataset = mask_subset(dataset)
+        elif narrowing not in ("", "all"):
+            dataset = replace(dataset, samples=[s for s in dataset if narrowing in map(fold, s.conditions)])
+        return replace(dataset, split=subset if narrowing else split)
+
+    def _dataset(self, split: str | None) -> Dataset:
+        frames = self._frames(split)
+        if not frames:
+            return Dataset(self.given, self.labels.format, [])
+        try:
+            names, people = self._classes(frames)
+        except UsageError:  # this split may just have no people
+            names, people = self._classes(self._frames(None))
+        others = tuple(sorted(name for name in names - people if not is_ignore_class(name)))
+        samples = make_samples(frames, people, self.folder, self.patterns)
+        return Dataset(self.given, self.labels.format, samples, other_classes=others)
+
+    def _classes(self, frames: list[LabelledFrame]) -> tuple[set[str], set[str]]:
+        names = {*self.labels.classes.values(), *(shape.label for frame in frames for shape in frame.shapes)}
+        return names, person_classes(names, self.labels.classes, self.person, self.given)
+
+    def _frames(self, split: str | None) -> list[LabelledFrame]:
+        if self.only and split not in (None, self.only):
+            return []
+        split = split or self.only
+        frames: dict[tuple[str | None, Path | str], LabelledFrame] = {}
+        for part in self.labels.parts:
+            found = []
+            with noting(self.faults):
+                found = part.frames if split is None or part.split in (None, split) else []
+            for frame in found:
+                if frame.split is None and frame.image:
+                    frame.split = self.folder.split_of(frame.image.parent)
+                if split in (None, frame.split):
+                    key = (frame.split, frame.image or f"{part.path.parent}/{frame.file_name}")
+                    with noting(self.faults):
+                        _refuse_rival(frames.get(key), frame)
+                        frame.size = frame.size or _measure(frame)
+                        frames[key] = frame
+        return list(frames.values())
+
+
+def _refuse_rival(earlier: LabelledFrame | None, frame: LabelledFrame) -> None:
+    """A frame may be described twice only with the same boxes, and in the same file."""
+    if earlier and earlier.label_file != frame.label_file:
+        raise InputError(
+            f"{earlier.label_file} labels {frame.file_name} too; give the file to use in place of the folder, "
+            "or remove the other",
+            frame.label_file,
+        )
+    if earlier and [shape.box for shape in earlier.shapes] != [shape.box for shape in frame.shapes]:
+        raise InputError(f"{frame.file_name} is listed twice, with different labels", frame.label_file)
+
+
+def _measure(frame: LabelledFrame) -> tuple[int, int]:
+    if frame.image is None:
+        problem = (
+            f"the image {frame.file_name} is missing; if it lies elsewhere, name its folder with --images"
+        )
+        raise InputError(problem, frame.label_file)
+    return frame_size(frame.image)

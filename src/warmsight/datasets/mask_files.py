@@ -1,0 +1,84 @@
+"""Mask pictures: 0/255, 0/1, or a number or colour for each class."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from warmsight.datasets.folder import IMAGE_SUFFIXES, MASK_FOLDERS, Folder
+from warmsight.datasets.outlines import inside_boxes
+from warmsight.errors import InputError
+
+COLOUR = 1 << 24  # added to a packed colour, to tell it from a class number
+_EXAMPLES = 24
+
+
+def find_mask(folder: Folder, image: Path) -> Path | None:
+    names = (image.stem + ending + suffix for ending in ("", "_mask") for suffix in IMAGE_SUFFIXES)
+    return folder.companion(image, MASK_FOLDERS, list(names))
+
+
+def read_values(path: Path) -> np.ndarray:
+    """(H, W) class numbers or packed colours. A soft or JPEG mask becomes 0 and 255."""
+    try:
+        with Image.open(path) as picture:
+            lossy = picture.format == "JPEG"
+            values = np.asarray(picture if len(picture.getbands()) == 1 else picture.convert("RGB"))
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise InputError(f"this mask cannot be read ({error})", path) from None
+    if values.ndim == 3:
+        if not lossy and (values != values[..., :1]).any():
+            packed = values.astype(np.int32) @ np.array([1 << 16, 1 << 8, 1], np.int32)
+            return np.where(packed > 0, packed + COLOUR, 0)
+        values = values.max(axis=2)
+    if values.dtype == np.uint8 and (lossy or (values.max() == 255 and len(present(values)) > 24)):
+        return np.where(values > 127, 255, 0).astype(np.uint8)
+    return values.astype(np.uint8) if values.dtype == bool else values
+
+
+def present(values: np.ndarray) -> set[int]:
+    """The values in a mask, other than the background's zero."""
+    return set(np.unique(values[values > 0]).tolist())
+
+
+def is_binary(values: set[int]) -> bool:
+    return len(values) < 2 or values == {1, 255}
+
+
+@dataclass
+class MaskFiles:
+    """A data set's mask files. Where they hold several classes, people are the one that fills the boxes."""
+
+    examples: list[tuple[Path, np.ndarray]] = field(default_factory=list, repr=False)  # a mask, its boxes
+
+    @cached_property
+    def _person_value(self) -> int | None:
+        """None if the masks hold nothing but people."""
+        with_people = [example for example in self.examples if len(example[1])]
+        everywhere: Counter[int] = Counter()
+        in_boxes: Counter[int] = Counter()
+        for path, boxes in with_people[:: len(with_people) // _EXAMPLES + 1]:
+            try:
+                values = read_values(path)
+            except InputError:
+                continue  # it is reported when its own frame is read
+            for tally, pixels in (everywhere, values), (in_boxes, values[inside_boxes(boxes, values.shape)]):
+                found, counts = np.unique(pixels[pixels > 0], return_counts=True)
+                tally.update(dict(zip(found.tolist(), counts.tolist(), strict=True)))
+        fitting = [value for value, count in in_boxes.most_common() if count > everywhere[value] / 2]
+        if set(everywhere) <= {1, 255} and (len(everywhere) < 2 or len(fitting) == 2):
+            return None
+        if not fitting:
+            problem = f"no value of the masks ({sorted(everywhere)[:20]}) lies mostly in the people's boxes"
+            raise InputError(problem, with_people[0][0].parent)
+        return fitting[0]
+
+    def read(self, path: Path) -> np.ndarray:
+        """The (H, W) bool mask of the people."""
+        values = read_values(path)
+        if self._person_value is None:
+            return (values == 1) | (values == 255)
+        return values == self._person_value

@@ -1,0 +1,90 @@
+"""Label files as text, JSON, YAML and XML, with errors that name the file and the line."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import defusedxml.ElementTree
+import yaml
+
+from warmsight.errors import InputError
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError("this is not UTF-8 text; save it as UTF-8", path) from None
+
+
+def read_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Numbered lines, without the blank ones and comments."""
+    for line_number, line in enumerate(read_text(path).split("\n"), 1):
+        if line.strip(" \t,;\xa0\x1a") and not line.lstrip().startswith(("#", "%")):
+            yield line_number, line.strip()
+
+
+def split_fields(line: str) -> list[str]:
+    """Fields between spaces, tabs or semicolons, or else between commas."""
+    fields = re.split(r"[,;]?\s+|;", line.strip(",; \t"))
+    return [field.strip("\"'") for field in (fields if len(fields) > 1 else fields[0].split(","))]
+
+
+def number(value: Any) -> float:
+    """A finite number, from a number or from text with a decimal point or comma."""
+    try:
+        result = float(value.replace(",", ".") if isinstance(value, str) else value)
+    except (TypeError, ValueError):
+        result = math.nan
+    if not math.isfinite(result):
+        raise ValueError("a number is missing" if value is None else f"{value!r:.40} is not a number")
+    return result
+
+
+def is_set(flag: Any) -> bool:
+    return str(flag).strip().lower() in ("1", "1.0", "true", "yes")
+
+
+def stated_size(width: Any, height: Any) -> tuple[int, int] | None:
+    """A frame's size, or None where a labelling tool left it out or wrote zero."""
+    size = (int(number(width or 0)), int(number(height or 0)))
+    return size if min(size) > 0 else None
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except json.JSONDecodeError as error:
+        raise InputError(f"this is not valid JSON ({error.msg})", path, error.lineno) from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"this is not valid JSON ({error})", path) from None
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """A YAML file's keys, in lower case; none if it holds something else."""
+    try:
+        content = yaml.safe_load(read_text(path))
+    except (yaml.YAMLError, RecursionError) as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
+        raise InputError(f"this is not valid YAML ({problem})", path, mark and mark.line + 1) from None
+    return {str(key).lower(): value for key, value in content.items()} if isinstance(content, dict) else {}
+
+
+def read_xml(path: Path) -> ElementTree.Element:
+    """Parse XML, and refuse any that declares entities."""
+    content = path.read_bytes().lstrip()
+    # The guarded parser is several times slower, and a declaration needs "<!" (with zero bytes, in UTF-16).
+    may_declare = b"<!" in content or b"\0" in content
+    try:
+        return (defusedxml.ElementTree if may_declare else ElementTree).fromstring(content)
+    except defusedxml.DefusedXmlException:
+        raise InputError("this XML declares entities, which are never expanded; remove them", path) from None
+    except ElementTree.ParseError as error:
+        problem = str(error).partition(":")[0]
+        raise InputError(f"this is not valid XML ({problem})", path, error.position[0]) from None
+    except (ValueError, LookupError) as error:
+        raise InputError(f"this XML cannot be read ({error}); save it as UTF-8", path) from None

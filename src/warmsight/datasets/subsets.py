@@ -1,0 +1,38 @@
+"""Choosing frames: by condition, by a list, and by the paper's rule for its saliency data set."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from warmsight.datasets.dataset import Dataset, Sample
+from warmsight.datasets.folder import fold, name_parts
+from warmsight.datasets.parsing import read_lines
+from warmsight.errors import InputError, UsageError
+
+
+def mask_subset(dataset: Dataset, day_step: int = 15, night_step: int = 10) -> Dataset:
+    """The paper's sample: of each split's frames with people, every 10th at night and every 15th otherwise."""
+    if min(day_step, night_step) < 1:
+        raise UsageError("a step must be 1 or more")
+    seen: dict[tuple[str | None, bool], int] = {}
+    chosen = []
+    for sample in dataset:
+        if len(sample.boxes):
+            night = "night" in sample.conditions
+            position = seen[sample.split, night] = seen.get((sample.split, night), -1) + 1
+            if position % (night_step if night else day_step) == 0:
+                chosen.append(sample)
+    return replace(dataset, samples=chosen)
+
+
+def listed_subset(samples: Sequence[Sample], list_file: Path) -> list[Sample]:
+    """The frames that a text file names, one on each line."""
+    names = {fold(sample.name) for sample in samples}
+    wanted = set()
+    for line_number, line in read_lines(list_file):
+        parts = [fold(part) for part in name_parts(line)]
+        tails = ("/".join(parts[start:]) for start in range(len(parts)))
+        if (name := next((tail for tail in tails if tail in names), None)) is None:
+            raise InputError(f"the data set has no frame {line}", list_file, line_number)
+        wanted.add(name)
+    return [sample for sample in samples if fold(sample.name) in wanted]
