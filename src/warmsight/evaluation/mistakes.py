@@ -1,0 +1,41 @@
+"""The misses and false alarms most worth looking at."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from warmsight.evaluation.matching import FrameBoxes, Matches
+
+
+@dataclass(frozen=True)
+class Mistake:
+    frame: int  # position in the list of samples
+    box: np.ndarray  # (4,) the person missed, or the false alarm
+    score: float | None  # None for a person whom no detection took
+
+
+def worst_misses(matches: Matches, threshold: float, usable: np.ndarray, count: int) -> list[Mistake]:
+    """People not found at `threshold`: the least noticed first, then the tallest. `usable` picks frames."""
+    people, scores = matches.truth.people, matches.person_scores
+    order = np.lexsort((people.xyxy[:, 1] - people.xyxy[:, 3], scores))
+    return _one_for_each_frame(people, scores, order[scores[order] < threshold], usable, count)
+
+
+def worst_false_alarms(matches: Matches, usable: np.ndarray, count: int) -> list[Mistake]:
+    """The false alarms with the highest scores."""
+    return _one_for_each_frame(
+        matches.found, matches.scores, np.flatnonzero(matches.false_alarm[0]), usable, count
+    )
+
+
+def _one_for_each_frame(
+    boxes: FrameBoxes, scores: np.ndarray, rows: np.ndarray, usable: np.ndarray, count: int
+) -> list[Mistake]:
+    rows = rows[usable[boxes.frames[rows]]]
+    rows = rows[np.sort(np.unique(boxes.frames[rows], return_index=True)[1])[:count]]
+    return [
+        Mistake(
+            int(boxes.frames[row]), boxes.xyxy[row], float(scores[row]) if scores[row] > -np.inf else None
+        )
+        for row in rows
+    ]

@@ -1,0 +1,45 @@
+"""Self-contained HTML pages. A template extends `base.html`, and imports its parts from `macros.html`."""
+
+import base64
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import cv2
+import jinja2
+import numpy as np
+
+from warmsight.files import write_atomically
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def write_page(path: Path, template: Path, **context: Any) -> None:
+    """Fill a template file, which may lie in any package. Every value is escaped. `base.html` needs `title`."""
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader([template.parent, Path(__file__).with_name("templates")]),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    write_atomically(path, environment.get_template(template.name).render(context))
+
+
+def save_figure(figure: "Figure", folder: Path, name: str) -> str:
+    """Write `name.pdf` and `name.png` in `folder`. Gives the PNG as an address that a page can embed."""
+    for kind in ("pdf", "png"):
+        drawn = io.BytesIO()
+        figure.savefig(drawn, format=kind, dpi=130)
+        write_atomically(folder / f"{name}.{kind}", drawn.getvalue())
+    return _address("png", drawn.getvalue())
+
+
+def embed_picture(picture: np.ndarray) -> str:
+    """A grey or BGR uint8 picture as an address that a page can embed."""
+    return _address("jpeg", cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 88])[1].tobytes())
+
+
+def _address(kind: str, content: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

@@ -1,0 +1,95 @@
+"""Scores as tables of text, for the terminal and for the `table` macro of the page templates."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from warmsight.evaluation.comparison import METRICS, Comparison, Interval
+from warmsight.evaluation.saliency_scores import SaliencyScores
+
+UNDEFINED = "undefined"
+
+
+@dataclass(frozen=True)
+class Table:
+    caption: str
+    header: list[str]
+    rows: list[list[str]]
+    text_columns: int = 1  # these first columns hold names; the others hold numbers
+
+    def __str__(self) -> str:
+        widths = [max(map(len, column)) for column in zip(self.header, *self.rows, strict=True)]
+        lines = [
+            "  ".join(
+                cell.ljust(width) if column < self.text_columns else cell.rjust(width)
+                for column, (cell, width) in enumerate(zip(row, widths, strict=True))
+            )
+            for row in (self.header, ["-" * width for width in widths], *self.rows)
+        ]
+        return "\n".join([self.caption, "", *lines])
+
+
+def percent(value: float | None, interval: Interval | None = None, sign: str = "") -> str:
+    """A fraction as `7.58` or `7.58 [6.10, 9.21]`; `sign="+"` suits differences."""
+    if value is None:
+        return UNDEFINED
+    text, *ends = (f"{100 * number:{sign}.2f}" for number in (value, *(interval or ())))
+    return f"{text} [{', '.join(ends)}]" if ends else text
+
+
+def comparison_tables(comparison: Comparison) -> list[Table]:
+    """The scores and, when there are several results, each one's difference from the first."""
+    first, *others = comparison.results
+    scores, differences = [], []
+    for condition in comparison.conditions:
+        for result in comparison.results:
+            own, intervals = result[condition], result.intervals[condition]
+            names = [condition, result.name]
+            figures = [percent(getattr(own, metric), intervals.get(metric)) for metric in METRICS]
+            threshold = _threshold(own.threshold_at(comparison.false_alarms))
+            scores.append(
+                [*names, str(own.frames), str(own.people), *figures, percent(own.coco_ap), threshold]
+            )
+            if result is not first:
+                gaps = {metric: comparison.difference(result, condition, metric) for metric in METRICS}
+                differences.append(
+                    names
+                    + [
+                        percent(gap, intervals.get(f"{metric}_difference"), "+")
+                        for metric, gap in gaps.items()
+                    ]
+                )
+
+    protocol, bracketed = comparison.protocol, bool(first.intervals["all"])
+    caption = (
+        f"Protocol {protocol.name}: {protocol.description}.\n"
+        f"LAMR is the log-average miss rate. The threshold gives {comparison.false_alarms:g} false alarms per frame."
+        + "\nBrackets hold 95% bootstrap intervals over frames."
+        * bracketed
+    )
+    header = ["Condition", "Result", "Frames", "People", "LAMR %", "AP50 %", "COCO AP %", "Threshold"]
+    tables = [Table(caption, header, scores, text_columns=2)]
+    if others:
+        caption = f"Difference from {first.name}, in points{', with paired 95% intervals' * bracketed}."
+        tables.append(Table(caption, ["Condition", "Result", "LAMR", "AP50"], differences, text_columns=2))
+    return tables
+
+
+def saliency_table(methods: Mapping[str, SaliencyScores]) -> Table:
+    """The paper's Table 1 for maps of the same frames, with all-black maps as the floor."""
+    first = next(iter(methods.values()))
+    rows = []
+    for name, scores in [*methods.items(), ("(blank maps)", first.blank)]:
+        figures = (scores.f_beta, scores.mae, scores.with_people.f_beta, scores.with_people.mae)
+        rows.append([name, *(UNDEFINED if figure is None else f"{figure:.4f}" for figure in figures)])
+    caption = (
+        "Maximum F-measure (beta squared = 0.3) and mean absolute error,\n"
+        f"over all {len(first)} frames and over the {len(first.with_people)} with people."
+    )
+    return Table(caption, ["Maps", "F-measure", "MAE", "F-measure, with people", "MAE, with people"], rows)
+
+
+def _threshold(score: float | None) -> str:
+    """Scores crowd near 0 and near 1, where a fixed count of decimals would hide them."""
+    if score is None:
+        return "none"
+    return f"{score:.4f}" if 0.001 <= score <= 0.999 else f"{score:.8g}"
