@@ -19,7 +19,9 @@ class Detections:
 
     def __post_init__(self) -> None:
         if self.scores.ndim != 1 or self.xyxy.shape != (len(self.scores), 4):
-            raise ValueError(f"need (N, 4) boxes and (N,) scores, got {self.xyxy.shape} and {self.scores.shape}")
+            raise ValueError(
+                f"need (N, 4) boxes and (N,) scores, got {self.xyxy.shape} and {self.scores.shape}"
+            )
         if self.track_ids is not None and self.track_ids.shape != self.scores.shape:
             raise ValueError(f"need {len(self)} track ids, got {self.track_ids.shape}")
 

@@ -27,7 +27,9 @@ class Detector:
         self.model = load_model(model)
         stage = self.model.manifest.stages.detector
         if stage is None:
-            raise UsageError(f"{self.model.name} makes saliency maps and finds no boxes; use warmsight saliency")
+            raise UsageError(
+                f"{self.model.name} makes saliency maps and finds no boxes; use warmsight saliency"
+            )
         self._stage = stage
         self._graph = self.model.open_graph(stage.graph, threads=threads, device=device)
 

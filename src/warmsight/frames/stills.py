@@ -8,7 +8,9 @@ from PIL import Image
 
 from warmsight.errors import InputError
 
-IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".pgm", ".ppm", ".bmp", ".webp", ".npy"})
+IMAGE_SUFFIXES = frozenset(
+    {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".pgm", ".ppm", ".bmp", ".webp", ".npy"}
+)
 
 
 def read_image(path: str | Path) -> np.ndarray:
