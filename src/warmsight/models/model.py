@@ -57,7 +57,9 @@ def load_model(model: "str | Path | Model") -> Model:
         return _from_manifest_file(SHIPPED / f"{model}.json", str(model))
     path = Path(model)
     if not path.exists():
-        raise UsageError(f"no model at {path}; give {' or '.join(SHIPPED_NAMES)}, a run's folder or an export")
+        raise UsageError(
+            f"no model at {path}; give {' or '.join(SHIPPED_NAMES)}, a run's folder or an export"
+        )
     if path.is_dir():
         for manifest in (path / MANIFEST, path / RUN_MODEL / MANIFEST):
             if manifest.is_file():

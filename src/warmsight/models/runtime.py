@@ -39,14 +39,19 @@ class Graph:
         except Exception as error:  # its errors share no narrower base class
             raise InputError(f"ONNX Runtime cannot load this graph on {device}: {error}", name) from None
         if provider[0] not in self._session.get_providers():
-            raise UsageError(f"device {device} is installed but did not start; check its drivers and libraries")
+            raise UsageError(
+                f"device {device} is installed but did not start; check its drivers and libraries"
+            )
         self.outputs: list[str] = [output.name for output in self._session.get_outputs()]
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
 
     def __call__(self, frame: np.ndarray) -> dict[str, np.ndarray]:
         """Run on one uint8 frame, (H, W) or (C, H, W), and give the outputs by name."""
         batch = np.ascontiguousarray(frame.reshape(1, -1, *frame.shape[-2:]))
-        return dict(zip(self.outputs, self._session.run(None, {"frame": batch}), strict=True))
+        return dict(zip(self.outputs, self.run(batch), strict=True))
+
+    def run(self, batch: np.ndarray) -> list[np.ndarray]:
+        return self._session.run(None, {"frame": batch})
 
 
 def _provider(device: str, installed: list[str]) -> tuple[str, dict[str, str]]:
@@ -56,5 +61,7 @@ def _provider(device: str, installed: list[str]) -> tuple[str, dict[str, str]]:
     name, _, number = device.lower().partition(":")
     if name not in by_name:
         hint = "; for CUDA, install onnxruntime-gpu in place of onnxruntime" if name == "cuda" else ""
-        raise UsageError(f"device {device} is not available; this ONNX Runtime has {', '.join(by_name)}{hint}")
+        raise UsageError(
+            f"device {device} is not available; this ONNX Runtime has {', '.join(by_name)}{hint}"
+        )
     return by_name[name], {"device_id": number} if number else {}

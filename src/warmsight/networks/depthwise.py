@@ -42,7 +42,9 @@ class _Depthwise(torch.autograd.Function):
         for y in (0, 2):
             for x in (0, 2):
                 window = padded[..., y : y + height, x : x + width]
-                by_weight[..., y : y + 3, x : x + 3] = by_3x3(window.contiguous(memory_format=torch.channels_last), 0)
+                by_weight[..., y : y + 3, x : x + 3] = by_3x3(
+                    window.contiguous(memory_format=torch.channels_last), 0
+                )
         return by_features, by_weight, None
 
 

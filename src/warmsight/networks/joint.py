@@ -44,7 +44,9 @@ def _unit(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Sequentia
 def _backbone(name: str, channels: int, pretrained: bool) -> tuple[nn.Module, list[int]]:
     """A timm network that gives features at strides 8, 16 and 32, and their widths."""
     logging.getLogger("timm").setLevel(logging.ERROR)  # it warns of the classifier that is left out
-    backbone = timm.create_model(name, pretrained, in_chans=channels, features_only=True, out_indices=(2, 3, 4))
+    backbone = timm.create_model(
+        name, pretrained, in_chans=channels, features_only=True, out_indices=(2, 3, 4)
+    )
     widths = backbone.feature_info.channels()
     if name.startswith("mobilenet"):
         # The last block only widens the features for a classifier.
@@ -78,7 +80,9 @@ class JointNetwork(nn.Module):
         self.feedback = feedback
         self.saliency_head = None
         if saliency:
-            self.saliency_head = nn.Sequential(_unit(width, width, 1), self._predictor(width, SUBCELLS**2, -4))
+            self.saliency_head = nn.Sequential(
+                _unit(width, width, 1), self._predictor(width, SUBCELLS**2, -4)
+            )
             self.from_saliency = nn.Conv2d(SUBCELLS**2, width, 1)
 
     @staticmethod

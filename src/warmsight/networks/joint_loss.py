@@ -30,7 +30,9 @@ def joint_losses(output: JointOutput, targets: JointTargets) -> dict[str, Tensor
 
     quality = torch.zeros_like(logits).index_put_((frames, cells), overlaps)
     ignored = [F.avg_pool2d(targets.ignore, stride // MASK_STRIDE).flatten(1) > 0.3 for stride in STRIDES]
-    counted = (~torch.cat(ignored, dim=1)).index_put_((frames, cells), torch.tensor(True, device=logits.device))
+    counted = (~torch.cat(ignored, dim=1)).index_put_(
+        (frames, cells), torch.tensor(True, device=logits.device)
+    )
     entropy = F.binary_cross_entropy_with_logits(logits, quality, reduction="none")
     focal = entropy * (logits.sigmoid() - quality).square() * counted
     # The floor keeps a batch with few people from taking a huge step.
@@ -78,7 +80,10 @@ def assign(
 
 def _candidates(people: Tensor, levels: list[Tensor]) -> tuple[Tensor, Tensor]:
     """Cell indices (G, K), and how near each is to its person's centre: 1 on it, 0 if it may not answer."""
-    centres, sizes = (people[:, None, :2] + people[:, None, 2:]) / 2, people[:, None, 2:] - people[:, None, :2]
+    centres, sizes = (
+        (people[:, None, :2] + people[:, None, 2:]) / 2,
+        people[:, None, 2:] - people[:, None, :2],
+    )
     steps = torch.arange(-REACH, REACH + 1, device=people.device)
     offsets = torch.cartesian_prod(steps, steps)
     cells, closeness, first_cell = [], [], 0

@@ -48,10 +48,14 @@ def _load_training_frames(path: Path, person: str | None) -> Dataset:
         return load_dataset(path, None, person)  # a data set without splits
 
 
-def _cut(samples: list[Sample], validation: Validation, patterns: list[str] | None) -> tuple[list[Sample], ...]:
+def _cut(
+    samples: list[Sample], validation: Validation, patterns: list[str] | None
+) -> tuple[list[Sample], ...]:
     samples = sorted(samples, key=lambda sample: sample.name)
     if patterns is not None:
-        held = np.array([any(fnmatchcase(sample.name, pattern) for pattern in patterns) for sample in samples])
+        held = np.array(
+            [any(fnmatchcase(sample.name, pattern) for pattern in patterns) for sample in samples]
+        )
     else:
         held = np.zeros(len(samples), bool)
         count = min(int(len(samples) * validation.fraction), validation.most_frames)

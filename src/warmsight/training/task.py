@@ -12,7 +12,8 @@ from torch import Tensor, nn
 from torch.utils.data import default_collate
 
 from warmsight.datasets.dataset import Sample
-from warmsight.models.manifest import DetectorStage, LearnedSaliencyStage
+from warmsight.models.manifest import DetectorStage, LearnedSaliencyStage, StaticSaliencyStage
+from warmsight.models.model import Model
 from warmsight.training.recipe import Recipe
 from warmsight.training.sources import Source
 
@@ -61,6 +62,18 @@ class Task(ABC, Generic[RecipeT]):
     def rate_factor(self, step: int) -> float:
         """What multiplies each of the optimiser's learning rates at this step."""
 
+    @property
+    def channels(self) -> int:
+        """Of the graph's input."""
+        return 1
+
+    def earlier_stage(self) -> tuple[StaticSaliencyStage | LearnedSaliencyStage | None, Model | None]:
+        """The saliency stage that runs before this network, and the model that holds its files."""
+        return None, None
+
+    def prepare(self) -> None:  # noqa: B027
+        """Do once, before the first step, what the processes that make examples would each do again."""
+
     def collate(self, examples: list[Any]) -> Any:
         return default_collate(examples)
 
@@ -74,9 +87,13 @@ class Task(ABC, Generic[RecipeT]):
 
     @property
     def steps(self) -> int:
-        return self.recipe.steps or math.ceil((self.recipe.epochs or 0) * len(self.samples) / self.recipe.batch_size)
+        return self.recipe.steps or math.ceil(
+            (self.recipe.epochs or 0) * len(self.samples) / self.recipe.batch_size
+        )
 
     def sample_in_turn(self, step: int, slot: int) -> Sample:
         """Go through `samples` in a new order each epoch."""
         epoch, place = divmod(step * self.recipe.batch_size + slot, len(self.samples))
-        return self.samples[np.random.default_rng([self.recipe.seed, epoch]).permutation(len(self.samples))[place]]
+        return self.samples[
+            np.random.default_rng([self.recipe.seed, epoch]).permutation(len(self.samples))[place]
+        ]

@@ -1,0 +1,1 @@
+"""Random crops of training frames, as other cameras and other weather would show them."""

@@ -1,0 +1,62 @@
+"""Other cameras: gain curves, polarity, optics, sharpening, noise and stripes."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+
+LEVELS = np.arange(256, dtype=np.float32)
+
+
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(low * (high / low) ** rng.random())
+
+
+def gain_curve(scene: np.ndarray, inverted: float, rng: np.random.Generator) -> np.ndarray:
+    """A look-up table (256,) that shows the frame sampled in `scene` under another automatic gain."""
+    curve = LEVELS / 255
+    if rng.random() < 0.35:  # plateau equalisation, as most cameras do it
+        counts = np.bincount(scene.ravel(), minlength=256) / scene.size
+        plateau = np.cumsum(np.minimum(counts, log_uniform(rng, 0.004, 0.05)))
+        share = rng.uniform(0.2, 0.9)
+        curve = (1 - share) * curve + share * plateau / plateau[-1]
+    if rng.random() < 0.6:
+        curve = (curve + 0.01) ** log_uniform(rng, 0.45, 1.7)
+    if rng.random() < 0.15:  # the hottest parts burn out
+        curve = np.minimum(curve, max(curve[scene.max()] * rng.uniform(0.5, 1), 1.5 * curve[scene].mean()))
+    if rng.random() < inverted:
+        curve = 1 - curve
+    return (255 * curve).astype(np.float32)
+
+
+def degrade(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Pass a standardised float32 crop through a random lens and sensor."""
+    height, width = pixels.shape[:2]
+    if pixels.ndim == 3:
+        return np.dstack([degrade(plane, rng) for plane in cv2.split(pixels)])
+    if rng.random() < 0.3:  # detail enhancement, which leaves halos
+        small = cv2.resize(pixels, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+        smooth = cv2.resize(cv2.GaussianBlur(small, (0, 0), log_uniform(rng, 0.5, 5)), (width, height))
+        amount = rng.uniform(0.2, 1.2)
+        pixels = cv2.addWeighted(pixels, 1 + amount / 2, smooth, -amount * 0.8, 0)
+    if rng.random() < 0.3:  # uneven warmth of the housing
+        pixels += cv2.resize(rng.normal(0, 0.4, (3, 3)).astype(np.float32), (width, height))
+    if rng.random() < 0.3:
+        pixels = cv2.GaussianBlur(pixels, (0, 0), log_uniform(rng, 0.5, 1.8))
+    if rng.random() < 0.45:
+        noise = _noise(int(rng.integers(1, 3)), max(height, width))
+        top, left = rng.integers(0, 256, 2)
+        pixels += noise[top : top + height, left : left + width] * np.float32(log_uniform(rng, 0.02, 0.25))
+    if rng.random() < 0.15:
+        stripes = rng.normal(
+            0, log_uniform(rng, 0.02, 0.12), (1, width) if rng.random() < 0.7 else (height, 1)
+        )
+        pixels += stripes.astype(np.float32)
+    return pixels * np.float32(log_uniform(rng, 0.75, 1.3)) + np.float32(rng.normal(0, 0.15))
+
+
+@cache
+def _noise(grain: int, size: int) -> np.ndarray:
+    """Drawing fresh noise would cost as much as the rest of a crop, so crops take windows of one field."""
+    field = np.random.default_rng(grain).standard_normal((size + 256,) * 2, dtype=np.float32)
+    return cv2.resize(field, None, fx=grain, fy=grain)

@@ -1,0 +1,135 @@
+"""Between networks and the model format."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import onnx
+from torch import nn
+
+from warmsight.errors import InputError, UsageError
+from warmsight.files import write_atomically
+from warmsight.models.manifest import DataCredit, DetectorStage, LearnedSaliencyStage, Manifest
+from warmsight.models.model import ONNX_METADATA_KEY, Model, load_model
+from warmsight.training.graphs import check_graph, trace_graph
+from warmsight.training.live import live_model
+from warmsight.training.quantise import calibration_frames, quantise
+from warmsight.training.run import deserialise, serialise
+from warmsight.training.task import Task
+from warmsight.training.tasks import TASKS, parse_recipe
+
+log = logging.getLogger(__name__)
+
+THRESHOLD_RANGE = (0.25, 0.95)  # easy validation frames must not open the door to every false alarm
+
+
+def package(
+    task: Task[Any],
+    network: nn.Module,
+    figures: dict[str, float],
+    data: list[DataCredit],
+    start: Model | None,
+) -> Model:
+    """A freshly trained network as a model. It keeps the credits of the model that it started from."""
+    live, stage = live_model(task, network), task.stage()
+    graph = trace_graph(task, network)
+    check_graph(task, network, graph)
+    earlier = start.manifest if start else live.manifest
+    threshold = min(max(figures.get("threshold", earlier.threshold), THRESHOLD_RANGE[0]), THRESHOLD_RANGE[1])
+    data = list(dict.fromkeys([*earlier.data, *live.manifest.data, *data]))
+    manifest = live.manifest.model_copy(update={"threshold": threshold, "validation": figures, "data": data})
+    return _with_files(
+        live, manifest, {stage.graph: graph, str(stage.weights): serialise(network.state_dict())}
+    )
+
+
+def load_weights(network: nn.Module, model: Model) -> None:
+    """Fill `network` from the model's last stage."""
+    weights = _last_stage(model).weights
+    if weights is None:
+        raise UsageError(f"{model.name} holds a graph and no trainable weights; use its run or a .zip export")
+    try:
+        network.load_state_dict(deserialise(model.read(weights), model.name))
+    except RuntimeError:
+        raise UsageError(
+            f"the weights of {model.name} do not fit the recipe's network; see its manifest"
+        ) from None
+
+
+def export(
+    model: str | Path | Model,
+    out: str | Path,
+    *,
+    precision: str | None = None,
+    calibrate: Sequence[str | Path] = (),
+    person: str | None = None,
+) -> Model:
+    """Check a model against PyTorch and write it: one graph if `out` ends in .onnx, else a ZIP archive.
+
+    `precision` rebuilds the graph: `fp32`, or `int8` with ranges from the training frames of `calibrate`.
+    """
+    model, out = load_model(model), Path(out)
+    as_graph = out.suffix.lower() == ".onnx"
+    if out.exists():
+        raise UsageError(f"{out} exists already; remove it, or choose another --out")
+    if (
+        as_graph
+        and isinstance(model.manifest.stages.saliency, LearnedSaliencyStage)
+        and model.manifest.stages.detector
+    ):
+        raise UsageError(f"{model.name} has two graphs, which one .onnx file cannot hold; export it as .zip")
+    model = rebuild(model, precision, calibrate, person)
+    if as_graph:
+        write_atomically(out, _graph_with_manifest(model))
+    else:
+        model.save_archive(out)
+    return load_model(out)
+
+
+def rebuild(
+    model: Model, precision: str | None, calibrate: Sequence[str | Path], person: str | None = None
+) -> Model:
+    """The model with its last graph in this precision (None keeps the graph), checked against PyTorch."""
+    if (precision == "int8") != bool(calibrate):
+        raise UsageError("--precision int8 and --calibrate DATASET go together")
+    recipe = parse_recipe(model.manifest.recipe, f"of {model.name}")
+    if precision == "int8" and recipe.network != "joint":
+        raise UsageError("only the joint network can be exported in int8")
+    task, stage = TASKS[recipe.network](recipe), _last_stage(model)
+    network = task.build_network(pretrained=False)
+    load_weights(network, model)
+    graph = model.read(stage.graph) if precision is None else trace_graph(task, network)
+    if precision == "int8":
+        graph = quantise(graph, calibration_frames(model, recipe.validation, calibrate, person))
+    if precision and isinstance(stage, DetectorStage):
+        model = _with_stage(model, precision=precision)
+    check_graph(task, network, graph, getattr(_last_stage(model), "precision", "fp32"))
+    log.info("the graph agrees with PyTorch on generated frames and on an empty one")
+    return _with_files(model, model.manifest, {stage.graph: graph})
+
+
+def _graph_with_manifest(model: Model) -> bytes:
+    graph = onnx.load_from_string(model.read(_last_stage(model).graph))
+    manifest = _with_stage(model, weights=None).manifest
+    onnx.helper.set_model_props(graph, {ONNX_METADATA_KEY: manifest.model_dump_json()})
+    return graph.SerializeToString()
+
+
+def _last_stage(model: Model) -> DetectorStage | LearnedSaliencyStage:
+    stage = model.manifest.stages.detector or model.manifest.stages.saliency
+    if not isinstance(stage, DetectorStage | LearnedSaliencyStage):
+        raise InputError("the model has no network", model.name)
+    return stage
+
+
+def _with_stage(model: Model, **changes: Any) -> Model:
+    stages = model.manifest.stages
+    stage = {"detector" if stages.detector else "saliency": _last_stage(model).model_copy(update=changes)}
+    return Model(
+        model.name, model.manifest.model_copy(update={"stages": stages.model_copy(update=stage)}), model.read
+    )
+
+
+def _with_files(model: Model, manifest: Manifest, files: dict[str, bytes]) -> Model:
+    return Model(model.name, manifest, lambda name: files[name] if name in files else model.read(name))

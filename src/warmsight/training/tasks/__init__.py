@@ -1,0 +1,73 @@
+"""The networks that can be trained, and reading the recipes that name them."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from warmsight.errors import InputError, UsageError
+from warmsight.models.manifest import describe_errors
+from warmsight.training.recipe import Recipe
+from warmsight.training.task import Task
+from warmsight.training.tasks.joint import JointTask
+
+TASKS: dict[str, type[Task[Any]]] = {
+    "joint": JointTask,
+}
+RECIPES = Path(__file__).parents[1] / "recipes"
+
+
+def load_recipe(recipe: str | Path | Recipe, changes: Mapping[str, Any] | None = None) -> Recipe:
+    """Read a shipped recipe by its name, or a YAML file. A key of `changes` may be a path: `validation.every`."""
+    fields = recipe.model_dump() if isinstance(recipe, Recipe) else _read_fields(recipe)
+    for key, value in (changes or {}).items():
+        *parents, last = key.split(".")
+        place: Any = fields
+        try:
+            for parent in parents:
+                place = place[int(parent)] if isinstance(place, list) else place.setdefault(parent, {})
+            place[last] = value
+        except (AttributeError, LookupError, TypeError, ValueError):
+            raise UsageError(f"the recipe has no setting {key}") from None
+    return parse_recipe(fields, recipe.network if isinstance(recipe, Recipe) else str(recipe))
+
+
+def parse_changes(changes: Iterable[str]) -> dict[str, Any]:
+    """Read `key=value` settings, whose values are YAML."""
+    parsed = {}
+    for change in changes:
+        try:
+            key, value = change.split("=", 1)
+            parsed[key.strip()] = yaml.safe_load(value)
+        except (ValueError, yaml.YAMLError):
+            raise UsageError(f"--set {change}: write a setting as key=value, such as steps=500") from None
+    return parsed
+
+
+def parse_recipe(fields: Mapping[str, Any], name: str) -> Recipe:
+    task = TASKS.get(str(fields.get("network")))
+    if task is None:
+        raise UsageError(f"recipe {name}: network must be one of {', '.join(TASKS)}")
+    try:
+        return task.recipe_type.model_validate(fields)
+    except ValidationError as error:
+        raise UsageError(f"recipe {name}: {describe_errors(error)}") from None
+
+
+def _read_fields(recipe: str | Path) -> dict[str, Any]:
+    shipped = {path.stem: path for path in sorted(RECIPES.glob("*.yaml"))}
+    path = shipped.get(str(recipe), Path(recipe))
+    if not path.is_file():
+        raise UsageError(f"no recipe {recipe}; give a YAML file or one of {', '.join(shipped)}")
+    try:
+        fields = yaml.safe_load(path.read_bytes())
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else None
+        raise InputError(f"not valid YAML: {error.problem}", path, line) from None
+    except yaml.YAMLError as error:
+        raise InputError(f"not valid YAML: {error}", path) from None
+    if not isinstance(fields, dict):
+        raise InputError("a recipe is a YAML mapping, such as `network: joint`", path)
+    return fields

@@ -1,0 +1,90 @@
+"""Training the joint network."""
+
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from warmsight.errors import UsageError
+from warmsight.models.manifest import DetectorStage
+from warmsight.networks.joint import JointGraph, JointNetwork
+from warmsight.networks.joint_loss import JointTargets, joint_losses
+from warmsight.training.inputs import DetectorTask
+from warmsight.training.muon import Muon
+from warmsight.training.tasks.joint_examples import Example, JointExamples
+from warmsight.training.tasks.joint_recipe import JointRecipe, Phase
+
+
+class JointTask(DetectorTask[JointRecipe]):
+    recipe_type = JointRecipe
+
+    def build_network(self, pretrained: bool) -> JointNetwork:
+        recipe = self.recipe
+        try:
+            network = JointNetwork(
+                recipe.backbone,
+                recipe.width,
+                channels=self.channels,
+                saliency=recipe.saliency,
+                feedback=recipe.feedback,
+                pretrained=pretrained,
+            )
+        except RuntimeError as error:
+            raise UsageError(f"cannot build the backbone {recipe.backbone}: {error}") from None
+        return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def graph(self, network: nn.Module) -> nn.Module:
+        assert isinstance(network, JointNetwork)
+        return JointGraph(network)
+
+    @property
+    def graph_outputs(self) -> list[str]:
+        return ["boxes", "scores", "saliency"] if self.recipe.saliency else ["boxes", "scores"]
+
+    def stage(self) -> DetectorStage:
+        return DetectorStage(input=self.recipe.input, resize=self.recipe.resize, nms_iou=self.recipe.nms_iou)
+
+    @cached_property
+    def _examples(self) -> JointExamples:
+        return JointExamples(self.recipe, self.sources, self.read_input)
+
+    def prepare(self) -> None:
+        _ = self._examples
+
+    def example(self, step: int, slot: int, rng: np.random.Generator) -> tuple[str, Example]:
+        return self._examples.make(self._phase(step)[0], rng)
+
+    def collate(self, examples: list[Example]) -> tuple[Tensor, JointTargets]:
+        pixels, boxes, maps = zip(*examples, strict=True)
+        frame_of_box = np.repeat(np.arange(len(boxes)), [len(each) for each in boxes])
+        targets = JointTargets(
+            torch.from_numpy(np.concatenate(boxes)),
+            torch.from_numpy(frame_of_box),
+            *torch.from_numpy(np.stack(maps, axis=1)[:, :, None]),
+        )
+        return torch.from_numpy(np.stack(pixels)).permute(0, 3, 1, 2), targets
+
+    def losses(self, network: nn.Module, batch: tuple[Tensor, JointTargets]) -> dict[str, Tensor]:
+        return joint_losses(network(batch[0]), batch[1])
+
+    def optimiser(self, network: nn.Module) -> torch.optim.Optimizer:
+        recipe = self.recipe
+        return Muon(network, recipe.learning_rate, recipe.weight_decay, orthogonal=recipe.optimiser == "muon")
+
+    def batch_size(self, step: int) -> int:
+        return self._phase(step)[0].batch_size or self.recipe.batch_size
+
+    def rate_factor(self, step: int) -> float:
+        phase, progress = self._phase(step)
+        warmup = min((step + 1) / (self.recipe.warmup_steps + 1), 1)
+        return warmup * (phase.rate[0] + (phase.rate[1] - phase.rate[0]) * progress)
+
+    def _phase(self, step: int) -> tuple[Phase, float]:
+        """The phase that a step falls in, and how far into it, from 0 to 1."""
+        start, now = 0.0, step / self.steps
+        for phase in self.recipe.phases:
+            if now < phase.until:
+                break
+            start = phase.until
+        return phase, (now - start) / (phase.until - start)

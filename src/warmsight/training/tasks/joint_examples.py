@@ -1,0 +1,136 @@
+"""Training examples for the joint network: augmented crops with boxes, ignore regions and masks."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from warmsight.datasets.dataset import Sample
+from warmsight.errors import UsageError
+from warmsight.networks.joint import MASK_STRIDE, standardise
+from warmsight.saliency.box_masks import threshold_masks
+from warmsight.training.augment import people, sensor
+from warmsight.training.augment.crop import Crop, cut, join, window
+from warmsight.training.sources import Source
+from warmsight.training.tasks.joint_recipe import JointRecipe, Phase
+
+CACHE_BYTES = 3 * 2**30
+DERIVED_MASK_TRUST = 0.5
+MIN_HEIGHT = {False: 7, True: 20}  # pixels, in thermal frames and in photos; smaller people are ignored
+CUTOUT_FRAMES = 2000  # of each data set are searched for people to paste
+
+
+class Example(NamedTuple):
+    pixels: np.ndarray  # (H, W, C) float32, standardised
+    boxes: np.ndarray  # (N, 4)
+    maps: np.ndarray  # (3, H/2, W/2) float32: ignore regions, mask, mask weights
+
+
+class JointExamples:
+    def __init__(
+        self, recipe: JointRecipe, sources: Sequence[Source], read_input: Callable[[Sample], np.ndarray]
+    ) -> None:
+        self._recipe = recipe
+        self._sources = [source for source in sources if source.train]
+        self._read_input = read_input
+        self._frames: dict[Sample, Crop] = {}
+        self._cached_bytes = 0
+        self._cutouts: list[list[people.Cutout]] = []
+        if recipe.input == "thermal" and any(phase.augmentation.pasted for phase in recipe.phases):
+            self._cutouts = [found for source in self._sources if (found := self._find_cutouts(source))]
+        for phase in recipe.phases:
+            if not self._shares(phase).sum() > 0:
+                raise UsageError("a phase of the recipe gives no weight to any of these data sets")
+
+    def make(self, phase: Phase, rng: np.random.Generator) -> tuple[str, Example]:
+        names: list[str] = []
+        side, augmentation = phase.crop, phase.augmentation
+
+        def piece(width: int, height: int) -> Crop:
+            return self._piece(phase, (width, height), names, rng)
+
+        if rng.random() < augmentation.mosaic:
+            left, top = (int(side * share) for share in rng.uniform(0.3, 0.7, 2))
+            right = side - left
+            in_two = rng.random() < 0.5
+            beside = join(piece(right, top), piece(right, side - top), 0) if in_two else piece(right, side)
+            crop = join(piece(left, side), beside, axis=1)
+        else:
+            crop = piece(side, side)
+        for _ in range(rng.poisson(augmentation.pasted) if self._cutouts else 0):
+            people.paste(crop, self._cutouts[rng.integers(len(self._cutouts))], rng)
+        if rng.random() < augmentation.sensor:
+            crop.pixels = sensor.degrade(crop.pixels, rng)
+        return ", ".join(names), Example(np.atleast_3d(crop.pixels), crop.boxes, _target_maps(crop))
+
+    def _shares(self, phase: Phase) -> np.ndarray:
+        return np.array([len(each.train) ** 0.5 * phase.weights.get(each.name, 1) for each in self._sources])
+
+    def _piece(self, phase: Phase, size: tuple[int, int], names: list[str], rng: np.random.Generator) -> Crop:
+        """A standardised piece of one frame."""
+        shares, augmentation = self._shares(phase).cumsum(), phase.augmentation
+        source = self._sources[int(shares.searchsorted(rng.random() * shares[-1], side="right"))]
+        sample = source.train[rng.integers(len(source.train))]
+        names.append(sample.name)
+        photo = source.name in self._recipe.photos
+        frame = self._frame(sample, photo)
+        height, width = frame.mask.shape
+
+        scale = self._recipe.resize.scale(width, height) * sensor.log_uniform(rng, *augmentation.zoom)
+        person = None
+        if len(frame.boxes) and rng.random() < augmentation.on_person:
+            person = frame.boxes[rng.integers(len(frame.boxes))]
+            tall = max(float(person[3] - person[1]), 1)
+            if photo:  # photos show people far larger than thermal cameras do
+                scale = min(sensor.log_uniform(rng, 30, 1.1 * size[1]) / tall, 2)
+            scale = min(scale, 1.25 * size[1] / tall)
+        scale = max(scale, 0.75 * min(size[0] / width, size[1] / height, 1))
+
+        scene = frame.pixels[:: max(height // 48, 1), :: max(width // 48, 1)]
+        crop = cut(frame, size, scale, person, float(scene.mean()), MIN_HEIGHT[photo], rng)
+        curve = sensor.LEVELS
+        if rng.random() < augmentation.sensor:
+            curve = sensor.gain_curve(scene, augmentation.inverted, rng)
+        crop.pixels = cv2.LUT(crop.pixels, standardise(curve, curve[scene]))
+        if self._recipe.input == "thermal" and rng.random() < (0.6 if photo else augmentation.weather):
+            people.change_weather(crop, photo, rng)
+        return crop
+
+    def _frame(self, sample: Sample, photo: bool) -> Crop:
+        if sample in self._frames:
+            return self._frames[sample]
+        pixels, boxes = self._read_input(sample), sample.boxes.astype(np.float32)
+        mask, trust = np.zeros(pixels.shape[:2], bool), 0.0
+        if sample.read_mask is not None:
+            mask, trust = sample.read_mask(), 1.0
+        elif not photo:  # brightness does not outline people in a photo
+            mask, trust = threshold_masks(np.atleast_3d(pixels)[..., 0], boxes), DERIVED_MASK_TRUST
+        trusts = np.full(len(boxes), trust)
+        frame = Crop(pixels, mask.astype(np.uint8) * 255, boxes, trusts, sample.ignore.astype(np.float32))
+        if self._cached_bytes < CACHE_BYTES:
+            self._cached_bytes += pixels.nbytes + mask.nbytes
+            self._frames[sample] = frame
+        return frame
+
+    def _find_cutouts(self, source: Source) -> list[people.Cutout]:
+        """A data set with only a few would have each pasted too often, and gives none."""
+        photo = source.name in self._recipe.photos
+        samples = [each for each in source.train if len(each.boxes) and (each.read_mask or not photo)]
+        samples = samples[:: len(samples) // CUTOUT_FRAMES + 1]
+        found = [cutout for sample in samples for cutout in people.cutouts(self._frame(sample, photo))]
+        return found if len(found) >= 100 else []
+
+
+def _target_maps(crop: Crop) -> np.ndarray:
+    side = len(crop.mask) // MASK_STRIDE
+    ignore, mask, weights = maps = np.zeros((3, side, side), np.float32)
+    np.multiply(
+        cv2.resize(crop.mask, (side, side), interpolation=cv2.INTER_AREA), np.float32(1 / 255), out=mask
+    )
+    weights[:] = 1
+    for box in crop.ignore:
+        ignore[window(box / MASK_STRIDE, 1)] = 1
+    for box, trust in zip(crop.boxes, crop.trust, strict=True):
+        weights[window(box / MASK_STRIDE, 1)] = trust
+    return maps

@@ -1,0 +1,56 @@
+"""The joint network's settings."""
+
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from warmsight.models.manifest import Resize, Strict
+from warmsight.networks.joint import Feedback
+from warmsight.training.recipe import DetectorRecipe
+
+
+class Augmentation(Strict):
+    """Each share is of the frames that go into crops."""
+
+    zoom: tuple[float, float] = (0.55, 1.7)  # around the scale at which the model sees the frame
+    on_person: float = Field(default=0.75, ge=0, le=1)
+    mosaic: float = Field(default=0.5, ge=0, le=1)  # crops made of two or three frames
+    sensor: float = Field(default=0.85, ge=0, le=1)  # another gain curve, lens and noise
+    inverted: float = Field(default=0.15, ge=0, le=1)  # of those
+    weather: float = Field(default=0.2, ge=0, le=1)  # people faded, or colder than the ground
+    pasted: float = Field(default=0, ge=0, le=20)  # mean number of people and decoys added to a crop
+
+
+class Phase(Strict):
+    """A stretch of training with its own data and crops; the rate moves in a straight line through it."""
+
+    until: float = Field(default=1, gt=0, le=1)  # share of all steps
+    rate: tuple[float, float] = (1, 0.02)  # times `learning_rate`, at its start and its end
+    crop: int = Field(default=256, ge=64, le=1024, multiple_of=32)
+    batch_size: int | None = Field(default=None, ge=1)
+    weights: dict[str, float] = {}  # a data set's name -> factor on its share, the root of its frame count
+    augmentation: Augmentation = Augmentation()
+
+
+class JointRecipe(DetectorRecipe):
+    network: Literal["joint"] = "joint"
+    backbone: str = "mobilenetv4_conv_small.e2400_r224_in1k"
+    width: int = Field(default=64, ge=8)
+    saliency: bool = True
+    feedback: Feedback = "gate"
+    resize: Resize = Resize(min_short_side=480, max_short_side=640, max_enlargement=4)
+    nms_iou: float = Field(default=0.5, gt=0, le=1)
+    optimiser: Literal["muon", "adamw"] = "muon"
+    learning_rate: float = Field(default=2e-3, gt=0)
+    weight_decay: float = Field(default=0.05, ge=0)
+    warmup_steps: int = Field(default=60, ge=0)
+    photos: list[str] = []  # names of the data sets that are not thermal
+    phases: list[Phase] = [Phase()]
+
+    @field_validator("phases")
+    @classmethod
+    def _phases_fill_the_run(cls, phases: list[Phase]) -> list[Phase]:
+        ends = [phase.until for phase in phases]
+        if ends != sorted(set(ends)) or ends[-1:] != [1]:
+            raise ValueError("`until` must rise from phase to phase, and end at 1")
+        return phases

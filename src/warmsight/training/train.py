@@ -1,0 +1,115 @@
+"""From data sets and a recipe to a run folder that holds a model."""
+
+import hashlib
+import logging
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from accelerate.state import AcceleratorState
+from torch import nn
+
+from warmsight.datasets import Dataset
+from warmsight.datasets.dataset import Sample
+from warmsight.errors import UsageError
+from warmsight.models.manifest import DataCredit
+from warmsight.models.model import Model, load_model
+from warmsight.training.export import load_weights, package
+from warmsight.training.hardware import best_precision, keep_freed_memory
+from warmsight.training.inputs import DetectorTask
+from warmsight.training.loop import fit
+from warmsight.training.recipe import Recipe
+from warmsight.training.run import Run
+from warmsight.training.sources import Source, load_sources
+from warmsight.training.task import Task
+from warmsight.training.tasks import TASKS, load_recipe
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    datasets: Sequence[str | Path | Dataset],
+    recipe: str | Path | Recipe,
+    out: str | Path,
+    *,
+    start_from: str | Path | Model | None = None,
+    resume: bool = False,
+    person: str | None = None,
+    stored_maps: Callable[[Sample], np.ndarray] | None = None,
+) -> Model:
+    """Train on the training frames of `datasets`, and give the model, which is also saved in `out`.
+
+    `resume` goes on from the checkpoint in `out`, if there is one. `stored_maps` gives each frame's map from
+    the recipe's `saliency_from`, where the caller has made them already.
+    """
+    recipe, run = load_recipe(recipe), Run(Path(out))
+    run.check(None, resume)
+    start = None if start_from is None else load_model(start_from)
+    task = TASKS[recipe.network](recipe, load_sources(datasets, recipe.validation, person))
+    if isinstance(task, DetectorTask):
+        task.stored_maps = stored_maps
+    if not task.samples:
+        raise UsageError(f"none of these frames can train {recipe.network}")
+    plan = {**recipe.model_dump(mode="json"), "data": _describe(task.sources), "from": start and start.name}
+    run.check(plan, resume)
+    if run.finished:
+        log.info("%s is finished already", run.folder)
+        return load_model(run.folder)
+
+    keep_freed_memory()
+    AcceleratorState._reset_state()  # or a second run in this process could not choose its own precision
+    accelerator = Accelerator(
+        mixed_precision=best_precision() if recipe.mixed_precision == "auto" else recipe.mixed_precision,
+        cpu=not torch.accelerator.is_available(),
+    )
+    network = _first_network(task, start, fresh=not run.checkpoint.exists())
+    task.earlier_stage()  # a wrong saliency model should stop the run now, not at its end
+    task.prepare()
+    accelerator.wait_for_everyone()
+    if accelerator.is_main_process:
+        run.begin(plan)
+        for source in task.sources:
+            log.info(
+                "%s: %d frames to train on, %d to validate on",
+                source.name,
+                len(source.train),
+                len(source.validation),
+            )
+        log.info("training on %s, mixed precision: %s", accelerator.device.type, accelerator.mixed_precision)
+
+    network, figures = fit(task, network, run, accelerator)
+    if accelerator.is_main_process:
+        credits = [
+            DataCredit(
+                name=source.name, frames=len(source.train), terms=recipe.terms.get(source.name, "not stated")
+            )
+            for source in task.sources
+        ]
+        package(task, network, figures, credits, start).save_folder(run.model)
+        log.info("the model is ready: --model %s", run.folder)
+    accelerator.wait_for_everyone()
+    return load_model(run.folder)
+
+
+def _first_network(task: Task[Any], start: Model | None, fresh: bool) -> nn.Module:
+    torch.manual_seed(task.recipe.seed)
+    network = task.build_network(pretrained=task.recipe.pretrained and start is None and fresh)
+    if start is not None:
+        load_weights(network, start)
+    return network
+
+
+def _describe(sources: Sequence[Source]) -> list[dict[str, Any]]:
+    """Enough to tell that a resumed run has the same frames and labels, wherever they now lie."""
+    described = []
+    for source in sources:
+        labels = hashlib.sha256(
+            b"".join(sample.name.encode() + sample.boxes.tobytes() for sample in source.train)
+        )
+        described.append(
+            {"name": source.name, "frames": len(source.train), "labels": labels.hexdigest()[:16]}
+        )
+    return described
