@@ -1,7 +1,7 @@
 """From what label files say to samples: people, ignore regions, names, conditions and masks."""
 
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
@@ -13,12 +13,9 @@ from warmsight.datasets.classes import is_ignore_class
 from warmsight.datasets.dataset import Sample
 from warmsight.datasets.folder import Folder, fold, name_parts
 from warmsight.datasets.labels import LabelledFrame, Shape
-from warmsight.datasets.mask_files import MaskFiles, find_mask
+from warmsight.datasets.mask_files import MaskFiles
 from warmsight.datasets.outlines import draw_outlines
-from warmsight.datasets.parsing import read_text
 from warmsight.errors import InputError
-
-MODEL_LABELLED_NOTE = "model-labelled.txt"  # in a folder of masks, it lists those that a model made
 
 
 def box_array(shapes: list[Shape]) -> np.ndarray:
@@ -30,9 +27,11 @@ def make_samples(
 ) -> list[Sample]:
     """`people` are the classes to keep; `patterns` give each condition's file stems."""
     has_images = any(frame.image for frame in frames)
-    has_outlines = any(shape.outlines for frame in frames for shape in frame.shapes if shape.label in people)
-    mask_files = MaskFiles()
-    notes: dict[Path, set[str]] = {}
+    has_outlines = any(
+        frame.prefer_outlines or any(shape.outlines for shape in frame.shapes if shape.label in people)
+        for frame in frames
+    )
+    mask_files = MaskFiles(folder)
     samples = []
     for frame, name in zip(frames, _unique_names(frames), strict=True):
         assert frame.size
@@ -45,17 +44,15 @@ def make_samples(
         ]
         boxes = box_array(counted)
 
-        read_mask: Callable[[], np.ndarray] | None = None
-        model_labelled = frame.model_labelled
-        mask_file = find_mask(folder, frame.image) if frame.image and not frame.prefer_outlines else None
-        if mask_file:
-            mask_files.examples.append((mask_file, boxes))
-            read_mask = partial(mask_files.read, mask_file)
-            if mask_file.parent not in notes:
-                note = folder.child(mask_file.parent, MODEL_LABELLED_NOTE)
-                notes[mask_file.parent] = set(read_text(note).split("\n")) if note else set()
-            model_labelled |= mask_file.name in notes[mask_file.parent]
-        elif has_outlines and all(shape.outlines for shape in counted) and (counted or not ignored):
+        mask_file, read_mask, noted = None, None, False
+        if frame.image and not frame.prefer_outlines:
+            mask_file, read_mask, noted = mask_files.find(frame.image, boxes)
+        if (
+            not read_mask
+            and has_outlines
+            and all(shape.outlines for shape in counted)
+            and (counted or not ignored)
+        ):
             outlines = [outline for shape in everyone for outline in shape.outlines]
             read_mask = partial(draw_outlines, outlines, frame.size, frame.label_file)
 
@@ -74,7 +71,8 @@ def make_samples(
                 tuple(dict.fromkeys([*frame.conditions, *matching])),
                 frame.image_id,
                 read_mask,
-                model_labelled and read_mask is not None,
+                (noted or frame.model_labelled) and read_mask is not None,
+                mask_file,
                 frame.label_file,
             )
         )

@@ -9,6 +9,7 @@ from warmsight.datasets.labels import UNNAMED
 from warmsight.errors import UsageError
 
 PERSON_NAMES = {"person", "persons", "people", "pedestrian", "pedestrians", "human", "humans"}
+_ONE_NAMELESS_CLASS = ({UNNAMED}, {"0"}, {"1"}, {"255"})  # a bare shape, a class number or a mask's value
 _IGNORE_NAME = re.compile(r"_*(ignored?([ _-]?regions?)?|don'?t[ _-]?care|crowd|person\?)_*")
 
 
@@ -30,7 +31,7 @@ def person_classes(
             raise UsageError(f"{source} has no class {unknown[0]!r}; its classes are: {listing}")
     else:
         labelled = {name for name in known if not _IGNORE_NAME.fullmatch(name)}
-        chosen = labelled if labelled in ({UNNAMED}, {"0"}) else known & PERSON_NAMES
+        chosen = labelled if labelled in _ONE_NAMELESS_CLASS else known & PERSON_NAMES
         if labelled and len(chosen) != 1:
             raise UsageError(
                 f"cannot tell which class of {source} is people; its classes are: {listing}. "

@@ -22,6 +22,7 @@ class Sample:
     image_id: int | None = None  # the label file's own number for the frame, where it has one
     read_mask: Callable[[], np.ndarray] | None = None  # gives the (H, W) bool person mask; can be pickled
     mask_is_model_labelled: bool = False
+    mask_file: Path | None = None  # None too where the mask is drawn from outlines
     label_file: Path | None = None
 
 

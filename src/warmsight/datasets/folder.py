@@ -9,8 +9,8 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from warmsight.errors import InputError
+from warmsight.frames import IMAGE_SUFFIXES
 
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm")
 MASK_FOLDERS = ("masks", "mask", "segmentationclass")
 SPLITS = ("train", "val", "test")
 _NOT_FRAMES = {*MASK_FOLDERS, "segmentationobject"}
@@ -117,10 +117,15 @@ class Folder:
 
     def companion(self, image: Path, folders: tuple[str, ...], names: Collection[str]) -> Path | None:
         """A frame's label or mask file: one of `names`, in a tree called one of `folders` beside its own."""
-        key = (image.parent, folders)
-        if key not in self._twins:
-            self._twins[key] = list(self._twin_folders(*key))
-        return next(filter(None, (self.child(twin, *names) for twin in self._twins[key])), None)
+        return next(
+            filter(None, (self.child(twin, *names) for twin in self.twins(image.parent, folders))), None
+        )
+
+    def twins(self, folder: Path, names: tuple[str, ...]) -> list[Path]:
+        """The folders that mirror a folder of frames, in trees called one of `names`."""
+        if (folder, names) not in self._twins:
+            self._twins[folder, names] = list(self._twin_folders(folder, names))
+        return self._twins[folder, names]
 
     def _twin_folders(self, folder: Path, names: tuple[str, ...]) -> Iterator[Path]:
         for parent in (folder, *folder.parents):
@@ -128,6 +133,7 @@ class Folder:
             if twin := self.child(parent, *names):
                 # Beside the images' own folder (images/train, masks/train), or above it (train, masks/train).
                 tails = [below] if not below or split_named(below[0]) else [below, below[1:]]
+                tails += [tail[:-1] for tail in tails if tail[-1:] == ("lwir",)]
                 yield from filter(None, (self.descend(twin, tail) for tail in tails))
             if parent == self.root or (len(below) > 2 and not parent.is_relative_to(self.root)):
                 return

@@ -10,9 +10,11 @@ from warmsight.datasets.assembly import condition_patterns, make_samples
 from warmsight.datasets.classes import is_ignore_class, person_classes
 from warmsight.datasets.dataset import Dataset
 from warmsight.datasets.folder import SPLITS, Folder, fold, split_named
+from warmsight.datasets.formats.kaist import find_kaist
+from warmsight.datasets.kaist_subsets import SUBSETS, select_kaist
 from warmsight.datasets.labels import LabelledFrame, noting
 from warmsight.datasets.parsing import read_yaml
-from warmsight.datasets.recognition import data_root, find_labels, find_settings, sniff
+from warmsight.datasets.recognition import data_root, find_labels, find_settings
 from warmsight.datasets.subsets import listed_subset, mask_subset
 from warmsight.errors import InputError, UsageError
 from warmsight.frames import frame_size
@@ -61,6 +63,11 @@ def _open(
             raise UsageError(f"there is no file or folder {place}")
     place = Path(os.path.abspath(path))  # noqa: PTH100 (resolving links would part images from their labels)
     image_root = Path(images).absolute() if images else None
+    if kaist := find_kaist(place, image_root):
+        return (
+            lambda split: Dataset(Path(path), "kaist", select_kaist(kaist, split, person, faults), split),
+            lambda: f"KAIST's subsets are {SUBSETS}",
+        )
     source = _Source(Path(path), place, Folder(data_root(place), image_root), person, faults)
     return source.select, source.describe
 

@@ -1,30 +1,37 @@
 """Mask pictures: 0/255, 0/1, or a number or colour for each class."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from warmsight.datasets.folder import IMAGE_SUFFIXES, MASK_FOLDERS, Folder
+from warmsight.datasets.folder import MASK_FOLDERS, Folder
 from warmsight.datasets.outlines import inside_boxes
+from warmsight.datasets.parsing import read_lines
 from warmsight.errors import InputError
 
 COLOUR = 1 << 24  # added to a packed colour, to tell it from a class number
+MODEL_LABELLED_NOTE = "model-labelled.txt"  # in a folder of masks, it lists those that a model made
+_SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".pgm", ".gif", ".jpg", ".jpeg")
 _EXAMPLES = 24
 
 
-def find_mask(folder: Folder, image: Path) -> Path | None:
-    names = (image.stem + ending + suffix for ending in ("", "_mask") for suffix in IMAGE_SUFFIXES)
-    return folder.companion(image, MASK_FOLDERS, list(names))
+def mask_path(folder: Folder, image: Path) -> Path | None:
+    if not folder.twins(image.parent, MASK_FOLDERS):
+        return None
+    names = [image.stem + ending + suffix for ending in ("", "_mask") for suffix in _SUFFIXES]
+    return folder.companion(image, MASK_FOLDERS, names)
 
 
-def read_values(path: Path) -> np.ndarray:
+def read_values(path: Path, content: BytesIO | None = None) -> np.ndarray:
     """(H, W) class numbers or packed colours. A soft or JPEG mask becomes 0 and 255."""
     try:
-        with Image.open(path) as picture:
+        with Image.open(content or path) as picture:
             lossy = picture.format == "JPEG"
             values = np.asarray(picture if len(picture.getbands()) == 1 else picture.convert("RGB"))
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
@@ -44,13 +51,31 @@ def present(values: np.ndarray) -> set[int]:
     return set(np.unique(values[values > 0]).tolist())
 
 
-def is_binary(values: set[int]) -> bool:
-    return len(values) < 2 or values == {1, 255}
+class MaskFiles:
+    """Finds the mask files of a data set's frames."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+        self._coding = _Coding()
+        self._made_by_model: dict[Path, set[str]] = {}
+
+    def find(
+        self, image: Path, boxes: np.ndarray
+    ) -> tuple[Path | None, Callable[[], np.ndarray] | None, bool]:
+        """A frame's mask file, a function that reads it, and whether it is model-labelled."""
+        path = mask_path(self._folder, image)
+        if path is None:
+            return None, None, False
+        self._coding.examples.append((path, boxes))
+        if path.parent not in self._made_by_model:
+            note = self._folder.child(path.parent, MODEL_LABELLED_NOTE)
+            self._made_by_model[path.parent] = {line for _, line in read_lines(note)} if note else set()
+        return path, partial(self._coding.read, path), path.name in self._made_by_model[path.parent]
 
 
 @dataclass
-class MaskFiles:
-    """A data set's mask files. Where they hold several classes, people are the one that fills the boxes."""
+class _Coding:
+    """What the masks' values mean. Where they hold several classes, people are the one that fills the boxes."""
 
     examples: list[tuple[Path, np.ndarray]] = field(default_factory=list, repr=False)  # a mask, its boxes
 
@@ -69,7 +94,7 @@ class MaskFiles:
                 found, counts = np.unique(pixels[pixels > 0], return_counts=True)
                 tally.update(dict(zip(found.tolist(), counts.tolist(), strict=True)))
         fitting = [value for value, count in in_boxes.most_common() if count > everywhere[value] / 2]
-        if set(everywhere) <= {1, 255} and (len(everywhere) < 2 or len(fitting) == 2):
+        if len(everywhere) < 2 or set(fitting) == set(everywhere):  # one value, or one for each person
             return None
         if not fitting:
             problem = f"no value of the masks ({sorted(everywhere)[:20]}) lies mostly in the people's boxes"
@@ -80,5 +105,5 @@ class MaskFiles:
         """The (H, W) bool mask of the people."""
         values = read_values(path)
         if self._person_value is None:
-            return (values == 1) | (values == 255)
+            return values > 0
         return values == self._person_value

@@ -13,6 +13,27 @@ import yaml
 
 from warmsight.errors import InputError
 
+_SIGNS = {
+    ".json": {
+        "kaist": r'"im_name"\s*:',
+        "via": r'"(_via_settings|_via_img_metadata|regions)"\s*:',
+        "labelme": r'"(shapes|imagePath)"\s*:',
+        "coco": r'"(images|annotations|categories)"\s*:\s*\[',
+    },
+    ".xml": {"cvat": r"<annotations[\s>]", "voc": r"<annotation[\s>]"},
+    ".csv": {"via": r"(?i)region.shape.attributes"},
+}
+
+
+def sniff(path: Path) -> str | None:
+    """The format that a label file's start shows."""
+    signs = _SIGNS.get(path.suffix.lower(), {})
+    if not signs or not path.is_file():
+        return None
+    with path.open("rb") as file:
+        start = file.read(65536).replace(b"\0", b"").decode("latin-1")
+    return next((name for name, sign in signs.items() if re.search(sign, start)), None)
+
 
 def read_text(path: Path) -> str:
     try:

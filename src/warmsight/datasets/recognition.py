@@ -1,7 +1,6 @@
 """Telling a data set's format from its files."""
 
 import logging
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -9,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from warmsight.datasets.folder import MASK_FOLDERS, Folder, fold, split_named
-from warmsight.datasets.formats import coco, voc, yolo
+from warmsight.datasets.formats import coco, cvat, labelme, masks, via, voc, yolo
 from warmsight.datasets.labels import LabelledFrame, Labels, Part
-from warmsight.datasets.parsing import read_yaml
+from warmsight.datasets.parsing import read_yaml, sniff
 from warmsight.errors import InputError, UsageError
 
 log = logging.getLogger(__name__)
@@ -19,32 +18,15 @@ log = logging.getLogger(__name__)
 Reader = Callable[[Path, Folder, str | None, dict[str, str]], Iterator[LabelledFrame]]
 # Where a folder holds several formats, the first of these is read.
 READERS: dict[str, Reader] = {
+    "via": via.read,
     "coco": coco.read,
+    "cvat": cvat.read,
     "voc": voc.read,
+    "labelme": labelme.read,
 }
 _FILE_FOR_EACH_FRAME = ("voc", "labelme")
-_SIGNS = {
-    ".json": {
-        "kaist": r'"im_name"\s*:',
-        "via": r'"(_via_settings|_via_img_metadata|regions)"\s*:',
-        "labelme": r'"(shapes|imagePath)"\s*:',
-        "coco": r'"(images|annotations|categories)"\s*:\s*\[',
-    },
-    ".xml": {"cvat": r"<annotations[\s>]", "voc": r"<annotation[\s>]"},
-    ".csv": {"via": r"(?i)region.shape.attributes"},
-}
 _SETTINGS_KEYS = {"names", "conditions", "person"}
 _INNER_FOLDERS = {"annotations", "annotation", "labels", "images", "jpegimages", *MASK_FOLDERS}
-
-
-def sniff(path: Path) -> str | None:
-    """The format that a label file's start shows."""
-    signs = _SIGNS.get(path.suffix.lower(), {})
-    if not signs or not path.is_file():
-        return None
-    with path.open("rb") as file:
-        start = file.read(65536).replace(b"\0", b"").decode("latin-1")
-    return next((name for name, sign in signs.items() if re.search(sign, start)), None)
 
 
 def data_root(path: Path) -> Path:
@@ -95,7 +77,7 @@ def find_labels(path: Path, folder: Folder, settings: dict[str, Any], settings_f
     if "names" in settings and (labels := as_yolo()):
         return labels
     by_format = defaultdict(list)
-    for file in folder.with_suffix(*_SIGNS):
+    for file in folder.with_suffix(".json", ".xml", ".csv"):
         by_format[sniff(file)].append(file)
     if present := [name for name in READERS if name in by_format]:
         name, files = present[0], by_format[present[0]]
@@ -115,7 +97,7 @@ def find_labels(path: Path, folder: Folder, settings: dict[str, Any], settings_f
             )
         ]
         return _from_files(name, sorted(_without_repeats(name, files) + damaged), folder)
-    if labels := as_yolo():
+    if labels := as_yolo() or masks.read(folder, yolo.class_names(folder, settings, settings_file)):
         return labels
     raise InputError(
         "found no labelled frames here; warmsight reads KAIST, COCO, VOC, YOLO, VIA, LabelMe and CVAT labels, "

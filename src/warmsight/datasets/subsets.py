@@ -1,5 +1,6 @@
 """Choosing frames: by condition, by a list, and by the paper's rule for its saliency data set."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,17 +13,21 @@ from warmsight.errors import InputError, UsageError
 
 def mask_subset(dataset: Dataset, day_step: int = 15, night_step: int = 10) -> Dataset:
     """The paper's sample: of each split's frames with people, every 10th at night and every 15th otherwise."""
+    with_people = [sample for sample in dataset if len(sample.boxes)]
+    return replace(dataset, samples=thin_by_condition(with_people, day_step, night_step))
+
+
+def thin_by_condition(samples: Sequence[Sample], day_step: int = 15, night_step: int = 10) -> list[Sample]:
     if min(day_step, night_step) < 1:
         raise UsageError("a step must be 1 or more")
-    seen: dict[tuple[str | None, bool], int] = {}
+    seen: Counter[tuple[str | None, bool]] = Counter()
     chosen = []
-    for sample in dataset:
-        if len(sample.boxes):
-            night = "night" in sample.conditions
-            position = seen[sample.split, night] = seen.get((sample.split, night), -1) + 1
-            if position % (night_step if night else day_step) == 0:
-                chosen.append(sample)
-    return replace(dataset, samples=chosen)
+    for sample in samples:
+        night = "night" in map(fold, sample.conditions)
+        if seen[sample.split, night] % (night_step if night else day_step) == 0:
+            chosen.append(sample)
+        seen[sample.split, night] += 1
+    return chosen
 
 
 def listed_subset(samples: Sequence[Sample], list_file: Path) -> list[Sample]:

@@ -31,6 +31,8 @@ def read_object(element: Element) -> Shape:
         x, y, width, height = (number(box.findtext(tag)) for tag in "xywh")
         corners = (x, y, x + width, y + height)
     occlusion = int(number(element.findtext("occlusion") or is_set(element.findtext("occluded"))))
+    if is_set(element.findtext("difficult")):  # still a person, but not a reasonable one
+        occlusion = 2
     label = (element.findtext("name") or UNNAMED).strip()
     return Shape(label, corners, occlusion=occlusion, ignore=is_set(element.findtext("ignore")))
 

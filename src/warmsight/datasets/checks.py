@@ -1,0 +1,155 @@
+"""Finding what is wrong with a data set, and mending what is ordinary."""
+
+import hashlib
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from warmsight.boxes import clip
+from warmsight.datasets.dataset import Dataset, Sample
+from warmsight.datasets.labels import noting
+from warmsight.datasets.loading import load_dataset
+from warmsight.errors import InputError
+from warmsight.frames import frame_size, prepare_frame
+
+log = logging.getLogger(__name__)
+
+OVERHANG = "box overhangs the frame"
+OUTSIDE = "box is outside the frame"
+EMPTY = "box is empty"
+DUPLICATE = "box is a duplicate"
+TWO_SPLITS = "frame is in two splits"
+_ROUNDING = 0.5  # an overhang of fewer pixels is clipped without a word
+_KEEPS_A_FRAME = ("test", "train", "val", None)  # val gives way to train, as it can be cut from train anew
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something wrong. If `mended` names its kind, training mends it; if None, it stops training."""
+
+    message: str
+    mended: str | None = None
+
+
+def check_dataset(
+    path: str | Path, split: str | None = None, person: str | None = None, *, images: str | Path | None = None
+) -> tuple[Dataset, list[Problem]]:
+    """Every problem of a data set, with the frames whose labels could be read. Each image is decoded."""
+    faults: list[InputError] = []
+    dataset = load_dataset(path, split, person, images=images, faults=faults)
+    _, problems = _inspect(dataset, decode=True)
+    return dataset, [*(Problem(message) for message in dict.fromkeys(map(str, faults))), *problems]
+
+
+def mend_dataset(dataset: Dataset) -> Dataset:
+    """Clip boxes to their frames, drop empty and repeated ones, and keep each frame in one split.
+
+    What was mended is counted in the log. A missing or unreadable image, or an image or mask of the wrong
+    size, raises InputError. Of images, only the headers are read.
+    """
+    samples, problems = _inspect(dataset, decode=False)
+    if faults := [problem.message for problem in problems if not problem.mended]:
+        more = [f"and {len(faults) - 10} more, which warmsight dataset check lists"] if faults[10:] else []
+        raise InputError("\n  ".join(["these cannot be mended:", *faults[:10], *more]), dataset.path)
+    if counts := Counter(problem.mended for problem in problems):
+        log.info("%s: mended %s", dataset.path, "; ".join(f"{kind}: {n}" for kind, n in counts.items()))
+    return replace(dataset, samples=samples)
+
+
+def _inspect(dataset: Dataset, *, decode: bool) -> tuple[list[Sample], list[Problem]]:
+    if len(dataset) and not any(sample.image for sample in dataset):
+        problems = [Problem(f"{dataset.path}: the images of all {len(dataset)} frames are missing")]
+    else:
+        faults: list[InputError] = []
+        for sample in dataset:
+            for check in (_check_image, _check_mask):
+                with noting(faults):
+                    check(sample, decode)
+        problems = [Problem(message) for message in dict.fromkeys(map(str, faults))]
+    dropped = set()
+    for kept, copy in _in_two_splits(dataset):
+        dropped.add(copy)
+        message = f"{copy.image} ({copy.split}): {TWO_SPLITS}; it is also {kept.image} ({kept.split})"
+        problems.append(Problem(message, TWO_SPLITS))
+    samples = [mend_boxes(sample, problems) for sample in dataset]
+    return [mended for old, mended in zip(dataset, samples, strict=True) if old not in dropped], problems
+
+
+def require_image(sample: Sample) -> Path:
+    """A frame's image, or an error that says that it is missing."""
+    if sample.image is None:
+        problem = (
+            f"the image of {sample.name} is missing; if it lies elsewhere, name its folder with --images"
+        )
+        raise InputError(problem, sample.label_file)
+    if not sample.image.is_file():
+        raise InputError("the image is missing", sample.image)
+    return sample.image
+
+
+def require_size(sample: Sample, shape: tuple[int, ...], what: str) -> None:
+    """Stop unless a frame's image or mask, of this (H, W) shape, has the size that the labels are for."""
+    if shape[1::-1] != sample.size:
+        sizes = "{1}×{0}, and the labels are for {2}×{3}".format(*shape[:2], *sample.size)
+        raise InputError(f"the {what} is {sizes}", sample.image or sample.name)
+
+
+def _check_image(sample: Sample, decode: bool) -> None:
+    image = require_image(sample)
+    require_size(sample, prepare_frame(image).shape if decode else frame_size(image)[::-1], "image")
+
+
+def _check_mask(sample: Sample, decode: bool) -> None:
+    if sample.mask_file and not decode:
+        require_size(sample, frame_size(sample.mask_file)[::-1], f"mask {sample.mask_file}")
+    elif sample.read_mask and decode:
+        require_size(sample, sample.read_mask().shape, f"mask {sample.mask_file}")
+
+
+def mend_boxes(sample: Sample, problems: list[Problem]) -> Sample:
+    """A frame with its boxes clipped, and without empty or repeated ones. Each change joins `problems`."""
+    width, height = sample.size
+    kept: dict[tuple[int, ...], int] = {}
+    for index, (x1, y1, x2, y2) in enumerate(sample.boxes.tolist()):
+        key = (round(x1 * 10), round(y1 * 10), round(x2 * 10), round(y2 * 10))
+        if x2 <= x1 or y2 <= y1:
+            kind = EMPTY
+        elif x1 >= width or y1 >= height or x2 <= 0 or y2 <= 0:
+            kind = OUTSIDE
+        elif kept.setdefault(key, index) != index:
+            kind = DUPLICATE
+        elif max(-x1, -y1, x2 - width, y2 - height) >= _ROUNDING:
+            kind = OVERHANG
+        else:
+            continue
+        place = f"{sample.label_file or sample.image}, frame {sample.name} ({width}×{height})"
+        problems.append(Problem(f"{place}: {kind}: {x1:g}, {y1:g}, {x2:g}, {y2:g}", kind))
+    rows = list(kept.values())
+    ignore = clip(sample.ignore, width, height)
+    return replace(
+        sample,
+        boxes=clip(sample.boxes[rows], width, height),
+        occlusion=sample.occlusion[rows],
+        ignore=ignore[np.all(ignore[:, 2:] > ignore[:, :2], axis=1)],
+    )
+
+
+def _in_two_splits(dataset: Dataset) -> Iterator[tuple[Sample, Sample]]:
+    """Frames whose files have the same bytes in two splits: the one to keep, and the one to drop."""
+    if len({sample.split for sample in dataset}) < 2:
+        return
+    by_size = defaultdict(list)
+    for sample in dataset:
+        if sample.image and sample.image.is_file():
+            by_size[sample.image.stat().st_size].append((sample, sample.image))
+    for alike in by_size.values():
+        if len({sample.split for sample, _ in alike}) > 1:
+            first: dict[bytes, Sample] = {}
+            for sample, image in sorted(alike, key=lambda pair: _KEEPS_A_FRAME.index(pair[0].split)):
+                kept = first.setdefault(hashlib.sha256(image.read_bytes()).digest(), sample)
+                if kept.split != sample.split:
+                    yield kept, sample

@@ -1,0 +1,228 @@
+"""KAIST: frames named set06/V000/I00019, labelled in XML, in bbGt text or in the test set's JSON file."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, chain
+from pathlib import Path
+
+import numpy as np
+
+from warmsight.datasets.assembly import box_array
+from warmsight.datasets.dataset import Sample
+from warmsight.datasets.folder import Folder, entries
+from warmsight.datasets.formats.voc import read_object
+from warmsight.datasets.labels import Shape, reading
+from warmsight.datasets.mask_files import MaskFiles
+from warmsight.datasets.parsing import (
+    is_set,
+    number,
+    read_json,
+    read_lines,
+    read_xml,
+    sniff,
+    split_fields,
+    stated_size,
+)
+from warmsight.errors import InputError
+from warmsight.frames import IMAGE_SUFFIXES, frame_size
+
+SIZE = (640, 512)
+CLASSES = ("person", "people", "person?", "cyclist")
+NIGHT_SETS = ("03", "04", "05", "09", "10", "11")
+TEST_STEP = 20
+# How many frames of each video are in the official test list: numbers 19, 39, and so on.
+_TEST_COUNTS = {
+    "set06": (76, 134, 84, 214, 140),
+    "set07": (127, 200, 79),
+    "set08": (128, 148, 125),
+    "set09": (175,),
+    "set10": (235, 209),
+    "set11": (101, 77),
+}
+_COUNTS = {f"{key}/V{video:03}": n for key, counts in _TEST_COUNTS.items() for video, n in enumerate(counts)}
+_FIRST_IDS = dict(zip(_COUNTS, accumulate(_COUNTS.values(), initial=0), strict=False))
+_NAME = re.compile(r"set(\d\d)[\\/_]V(\d{3})[\\/_](?:lwir[\\/_])?I(\d{5})(?!\d)", re.IGNORECASE)
+_SET = re.compile(r"set\d\d", re.IGNORECASE)
+_SUFFIXES = (".jpg", *sorted(IMAGE_SUFFIXES))
+
+Labelled = tuple[list[Shape], tuple[int, int] | None]
+
+
+def frame_name(text: str) -> str | None:
+    """set06/V000/I00019 from any of its spellings."""
+    match = _NAME.search(text)
+    return "set{}/V{}/I{}".format(*match.groups()) if match else None
+
+
+def split_of(name: str) -> str:
+    return "train" if name < "set06" else "test"
+
+
+def condition_of(name: str) -> str:
+    return "night" if name[3:5] in NIGHT_SETS else "day"
+
+
+def official_index(name: str) -> int | None:
+    """A frame's place in the official test list, from 0."""
+    position, rest = divmod(int(name[-5:]) + 1, TEST_STEP)
+    listed = rest == 0 and position <= _COUNTS.get(name[:10], 0)
+    return _FIRST_IDS[name[:10]] + position - 1 if listed else None
+
+
+@dataclass
+class Kaist:
+    """A KAIST layout. `source` is a JSON file, a tree of set/V folders, or a flat folder of label files."""
+
+    source: Path
+    folder: Folder
+
+    def names(self, split: str | None = None) -> list[str]:
+        """The labelled frames of a split, in the protocol's order."""
+        return sorted(name for name in self._files if split in (None, split_of(name)))
+
+    @cached_property
+    def _files(self) -> dict[str, str]:
+        if self.source.is_file():
+            return dict.fromkeys(self._json, str(self.source))
+        return dict(_label_files(self.source))
+
+    @cached_property
+    def _json(self) -> dict[str, Labelled]:
+        with reading(self.source):
+            content = read_json(self.source)
+            frames: dict[str, Labelled] = {}
+            by_id = {}
+            for image in content["images"]:
+                if (name := frame_name(image["im_name"])) is None:
+                    raise ValueError(f"{image['im_name']!r} is not a name like set06/V000/I00019")
+                size = stated_size(image.get("width"), image.get("height"))
+                frames[name] = by_id[str(image["id"])] = ([], size)
+            classes = {str(each["id"]): each["name"] for each in content.get("categories", [])}
+            for entry in content["annotations"]:
+                x, y, width, height = map(number, entry["bbox"])
+                label = classes.get(str(entry.get("category_id")), "person")
+                shape = Shape(label, (x, y, x + width, y + height), (), int(entry.get("occlusion", 0)))
+                shape.ignore = is_set(entry.get("ignore"))
+                by_id[str(entry["image_id"])][0].append(shape)
+        return frames
+
+    @cached_property
+    def _frame_folders(self) -> dict[str, Path]:
+        """Each video's folder of thermal frames."""
+        root = self.folder.image_root
+        videos = _videos(self.folder.child(root, "images") or root)
+        found = {f"{v.parent.name.lower()}/{v.name.upper()}": self.folder.child(v, "lwir") for v in videos}
+        return {video: frames for video, frames in found.items() if frames}
+
+    def _image(self, name: str) -> Path | None:
+        """None if there are no frames at all; if only this one is missing, where it should be."""
+        frames = self._frame_folders.get(name[:10])
+        image = frames and self.folder.child(frames, *(name[11:] + suffix for suffix in _SUFFIXES))
+        if image is None and self._frame_folders:
+            return (frames or self.folder.image_root / "images" / name[:10] / "lwir") / f"{name[11:]}.jpg"
+        return image
+
+    @cached_property
+    def _masks(self) -> MaskFiles:
+        return MaskFiles(self.folder)
+
+    def read(self, name: str, people: set[str]) -> Sample:
+        """One frame. `people` are the classes that count; KAIST's others are ignore regions."""
+        file = Path(self._files[name])
+        shapes, size = self._json[name] if file == self.source else _read_file(file)
+        counted, ignored = [], []
+        for shape in shapes:
+            if shape.label.lower() in people and not shape.ignore:
+                counted.append(shape)
+            elif shape.label.lower() in (*CLASSES, *people, "__ignore__"):
+                ignored.append(shape)
+        boxes = box_array(counted)
+        image = self._image(name)
+        if size is None and image and image.exists():
+            size = frame_size(image)
+        mask_file, read_mask, model_labelled = (
+            self._masks.find(image, boxes) if image else (None, None, False)
+        )
+        return Sample(
+            name,
+            image,
+            size or SIZE,
+            boxes,
+            np.array([shape.occlusion for shape in counted], np.int64),
+            box_array(ignored),
+            split_of(name),
+            (condition_of(name),),
+            official_index(name),
+            read_mask,
+            model_labelled,
+            mask_file,
+            file,
+        )
+
+
+def find_kaist(path: Path, image_root: Path | None) -> Kaist | None:
+    """The KAIST labels at `path`, found without listing its hundreds of thousands of files."""
+    if path.is_file():
+        root = path.parent.parent if path.parent.name.lower().startswith("annotation") else path.parent
+        return Kaist(path, Folder(root, image_root)) if sniff(path) == "kaist" else None
+    # By name, so that annotations-xml-new comes before its -sanitized twin.
+    inner = [Path(entry) for entry in entries(path) if entry.is_dir() and not _SET.fullmatch(entry.name)]
+    trees = [place for place in inner if re.match("annotation|label", place.name.lower())]
+    # A flat folder beside others may hold only the test labels.
+    for place in [*sorted(trees, key=lambda place: not any(_videos(place))), path]:
+        if _holds_labels(place):
+            has_images = place != path or any(Folder(path).child(video, "lwir") for video in _videos(path))
+            return Kaist(place, Folder(path if has_images else path.parent, image_root))
+    for place in (path, *trees):
+        files = [Path(entry) for entry in entries(place) if entry.name.lower().endswith(".json")]
+        if file := next((file for file in files[:20] if sniff(file) == "kaist"), None):
+            return Kaist(file, Folder(path, image_root))
+    return None
+
+
+def _holds_labels(folder: Path) -> bool:
+    """YOLO and VOC copies of KAIST keep its file names, so look inside a file too."""
+    for _, file in _label_files(folder):
+        if content := Path(file).read_bytes().strip():
+            signs = rb"bbGt|KAIST|<occlusion>|(?m:^(person|people|cyclist)\??(\s\S+){9})"
+            return bool(re.search(signs, content)) or (b"<annotation" in content and any(_videos(folder)))
+    return False
+
+
+def _videos(folder: Path) -> Iterator[Path]:
+    for entry in entries(folder):
+        if _SET.fullmatch(entry.name):
+            yield from (Path(video) for video in entries(Path(entry)) if video.is_dir())
+
+
+def _label_files(folder: Path) -> Iterator[tuple[str, str]]:
+    """Frame names and their files, in a flat folder or in set/V folders, perhaps with lwir inside."""
+    for place in chain([folder], _videos(folder)):
+        inside = entries(place)
+        thermal = [each for entry in inside if entry.name.lower() == "lwir" for each in entries(Path(entry))]
+        for entry in inside + thermal:
+            if entry.name.lower().endswith((".xml", ".txt")) and (name := frame_name(entry.path[-32:])):
+                yield name, entry.path
+
+
+def _read_file(path: Path) -> Labelled:
+    if path.suffix.lower() == ".txt":
+        return [_read_bbgt_line(line, path, line_number) for line_number, line in read_lines(path)], None
+    with reading(path):
+        root = read_xml(path)
+        size = stated_size(root.findtext("size/width"), root.findtext("size/height"))
+        return [read_object(element) for element in root.findall("object")], size
+
+
+def _read_bbgt_line(line: str, path: Path, line_number: int) -> Shape:
+    """Label, x, y, width, height, occlusion, the visible box, the ignore flag and an angle."""
+    label, *fields = split_fields(line)
+    try:
+        if len(fields) not in (4, 5, 9, 10, 11):
+            raise ValueError(f"expected a label and 11 numbers, and found {len(fields)}")
+        x, y, width, height, occlusion, *rest = [*map(number, fields), *[0.0] * 6]
+    except ValueError as error:
+        raise InputError(str(error), path, line_number) from None
+    return Shape(label, (x, y, x + width, y + height), (), int(occlusion), rest[4] > 0)

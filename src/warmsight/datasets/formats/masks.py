@@ -1,0 +1,61 @@
+"""Masks with no boxes: each connected patch of a class is one object."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from warmsight.datasets.folder import Folder
+from warmsight.datasets.labels import LabelledFrame, Labels, Part, Shape
+from warmsight.datasets.mask_files import COLOUR, mask_path, present, read_values
+from warmsight.datasets.outlines import Runs, run_lengths
+from warmsight.datasets.parsing import read_lines
+from warmsight.errors import InputError
+from warmsight.frames import frame_size
+
+MAX_CLASSES = 256
+
+
+def read(folder: Folder, names: dict[str, str]) -> Labels | None:
+    """`names` are by pixel value; CVAT's labelmap.txt names colours too."""
+    labels = Labels("masks", classes=dict(names))
+    if labelmap := folder.child(folder.root, "labelmap.txt"):
+        for value, (line_number, line) in enumerate(read_lines(labelmap)):
+            try:
+                name, colour, *_ = line.split(":")
+                labels.classes[str(value)] = labels.classes[
+                    "#" + bytes(map(int, colour.split(","))).hex()
+                ] = name
+            except ValueError:
+                raise InputError("expected name:red,green,blue", labelmap, line_number) from None
+    for image in folder.images:
+        if mask := mask_path(folder, image):
+            reader = partial(_read_frame, image, mask, labels.classes)
+            labels.parts.append(Part(mask, folder.split_of(image.parent), reader))
+    return labels if labels.parts else None
+
+
+def _read_frame(image: Path, mask: Path, names: dict[str, str]) -> Iterator[LabelledFrame]:
+    values, size = read_values(mask), frame_size(image)
+    if values.shape[::-1] != size:
+        raise InputError("the mask is {1}×{0}, and its frame is {2}×{3}".format(*values.shape, *size), mask)
+    found = present(values)
+    if len(found) > MAX_CLASSES:
+        raise InputError(f"this mask has {len(found)} colours; the limit is {MAX_CLASSES} classes", mask)
+    shapes = []
+    for value in sorted(found):
+        key = f"#{value - COLOUR:06x}" if value >= COLOUR else str(value)
+        _, patches, boxes, _ = cv2.connectedComponentsWithStats((values == value).astype(np.uint8))
+        for index, (left, top, width, height, _) in enumerate(boxes[1:].tolist(), 1):
+            patch = patches[top : top + height, left : left + width] == index
+            runs = Runs(run_lengths(patch), (width, height), (left, top))
+            shapes.append(Shape(_class_name(key, names), (left, top, left + width, top + height), (runs,)))
+    yield LabelledFrame(image.name, image, size, shapes, prefer_outlines=True)
+
+
+def _class_name(key: str, names: dict[str, str]) -> str:
+    if len(names) == 1 and key in ("1", "255"):  # the one class is not the background
+        return next(iter(names.values()))
+    return names.get(key, key)
