@@ -1,0 +1,47 @@
+"""What PiCANet and R3Net share: their output layer, their loss and their exported form."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+PERSON_LOGIT = -4.0  # people cover about a fiftieth of a frame
+
+
+def saliency_predictor(inputs: int, bias: float = PERSON_LOGIT) -> nn.Conv2d:
+    layer = nn.Conv2d(inputs, 1, 1)
+    layer.bias = nn.Parameter(torch.tensor([bias]))
+    return layer
+
+
+def saliency_losses(
+    outputs: Sequence[Tensor], masks: Tensor, weights: Sequence[float], dice_weight: float = 0
+) -> dict[str, Tensor]:
+    """Deep supervision: the mean cross-entropy of each (B, 1, h, w) output against the (B, 1, H, W) masks.
+
+    The Dice term, which neither network's paper has, is for short runs: it makes small people count.
+    """
+    entropies = []
+    for logits, weight in zip(outputs, weights, strict=True):
+        target = masks
+        if logits.shape != masks.shape:
+            target = (F.adaptive_avg_pool2d(masks, logits.shape[2:]) >= 0.5).float()
+        entropies.append(weight * F.binary_cross_entropy_with_logits(logits.float(), target))
+    losses = {"entropy": torch.stack(entropies).sum()}
+    if dice_weight:
+        predicted = outputs[-1].float().sigmoid()
+        shared, total = (predicted * masks).sum((1, 2, 3)), (predicted + masks).sum((1, 2, 3))
+        losses["dice"] = dice_weight * (1 - (2 * shared + 30) / (total + 30)).mean()
+    return losses
+
+
+class SaliencyGraph(nn.Module):
+    """What is exported: one uint8 (1, 1, H, W) frame in, its (H, W) map out."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, frame: Tensor) -> tuple[Tensor]:
+        return (self.network(frame)[-1][0, 0].sigmoid(),)
