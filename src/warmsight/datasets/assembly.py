@@ -1,7 +1,7 @@
 """From what label files say to samples: people, ignore regions, names, conditions and masks."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
@@ -23,9 +23,12 @@ def box_array(shapes: list[Shape]) -> np.ndarray:
 
 
 def make_samples(
-    frames: list[LabelledFrame], people: Collection[str], folder: Folder, patterns: dict[str, list[str]]
+    frames: list[LabelledFrame],
+    people: Collection[str],
+    folder: Folder,
+    conditions: dict[str, Callable[[str], bool]],
 ) -> list[Sample]:
-    """`people` are the classes to keep; `patterns` give each condition's file stems."""
+    """`people` are the classes to keep; `conditions` tell their frames by folded stem."""
     has_images = any(frame.image for frame in frames)
     has_outlines = any(
         frame.prefer_outlines or any(shape.outlines for shape in frame.shapes if shape.label in people)
@@ -57,7 +60,7 @@ def make_samples(
             read_mask = partial(draw_outlines, outlines, frame.size, frame.label_file)
 
         stem = fold(name.rpartition("/")[2])
-        matching = [key for key, globs in patterns.items() if any(fnmatchcase(stem, glob) for glob in globs)]
+        matching = [key for key, matches in conditions.items() if matches(stem)]
         samples.append(
             Sample(
                 name,
@@ -79,14 +82,21 @@ def make_samples(
     return samples
 
 
-def condition_patterns(settings: dict[str, Any], source: Path | None) -> dict[str, list[str]]:
+def read_conditions(settings: dict[str, Any], source: Path | None) -> dict[str, Callable[[str], bool]]:
     """`conditions` of data.yaml: a pattern for file stems, or a list of them, under each name."""
     conditions = settings.get("conditions") or {}
     if isinstance(conditions, dict):
         lists = {str(key): value if isinstance(value, list) else [value] for key, value in conditions.items()}
         if all(isinstance(glob, str) for globs in lists.values() for glob in globs):
-            return {key: [fold(glob) for glob in globs] for key, globs in lists.items()}
+            return {key: _matcher({fold(glob) for glob in globs}) for key, globs in lists.items()}
     raise InputError('conditions must give a quoted pattern for each name, such as night: "*N"', source)
+
+
+def _matcher(patterns: set[str]) -> Callable[[str], bool]:
+    wild = [
+        pattern for pattern in patterns if set(pattern) & set("*?[")
+    ]  # the rest may be a long list of stems
+    return lambda stem: stem in patterns or any(fnmatchcase(stem, pattern) for pattern in wild)
 
 
 def _unique_names(frames: list[LabelledFrame]) -> list[str]:

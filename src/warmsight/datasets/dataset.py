@@ -9,7 +9,7 @@ import numpy as np
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Sample:
-    """One labelled frame. Boxes are float64 x1, y1, x2, y2 in the frame's pixels, as labelled (not clipped)."""
+    """One labelled frame. Boxes are float64 x1, y1, x2, y2 in its pixels, as labelled (not clipped)."""
 
     name: str  # unique within its split: a file stem, or KAIST's set06/V000/I00019
     image: Path | None  # None when the labels come without pictures

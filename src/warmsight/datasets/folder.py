@@ -165,7 +165,7 @@ class Folder:
     def _likeliest(self, images: list[Path], file_name: str, label_file: Path) -> Path:
         def likeness(image: Path) -> tuple[int, bool, bool, bool]:
             return (
-                len(os.path.commonprefix([image.parts, label_file.parts])),
+                sum(label_file.is_relative_to(parent) for parent in image.parents),
                 bool(_THERMAL_WORD.search(fold(str(image.parent.relative_to(self.image_root))))),
                 fold(file_name).endswith(fold(image.name)),
                 image.parent == label_file.parent,

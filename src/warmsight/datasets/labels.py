@@ -24,7 +24,7 @@ class Shape:
 
     @classmethod
     def around(cls, label: str, points: np.ndarray, *, filled: bool = True) -> "Shape":
-        """The shape that (N, 2) points span. `filled` says that they are its outline, not just its corners."""
+        """The shape that (N, 2) points span. If `filled`, they are its outline, not just its corners."""
         if not np.isfinite(points).all():
             raise ValueError("a point is not a number")
         box = (*points.min(axis=0).tolist(), *points.max(axis=0).tolist())

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from warmsight.datasets.assembly import condition_patterns, make_samples
+from warmsight.datasets.assembly import read_conditions, make_samples
 from warmsight.datasets.classes import is_ignore_class, person_classes
 from warmsight.datasets.dataset import Dataset
 from warmsight.datasets.folder import SPLITS, Folder, fold, split_named
 from warmsight.datasets.formats.kaist import find_kaist
 from warmsight.datasets.kaist_subsets import SUBSETS, select_kaist
-from warmsight.datasets.labels import LabelledFrame, noting
+from warmsight.datasets.labels import UNNAMED, LabelledFrame, noting
 from warmsight.datasets.parsing import read_yaml
 from warmsight.datasets.recognition import data_root, find_labels, find_settings
 from warmsight.datasets.subsets import listed_subset, mask_subset
@@ -81,7 +81,7 @@ class _Source:
         self.given, self.folder, self.faults = given, folder, faults
         settings_file = find_settings(place, folder)
         settings = read_yaml(settings_file) if settings_file else {}
-        self.patterns = condition_patterns(settings, settings_file)
+        self.conditions = read_conditions(settings, settings_file)
         stated = settings.get("person")
         self.person = person if person is not None or not isinstance(stated, str | int) else str(stated)
         self.labels = find_labels(place, folder, settings, settings_file)
@@ -96,7 +96,7 @@ class _Source:
     def describe(self) -> str:
         frames = self._frames(None)
         splits = [split for split in SPLITS if any(frame.split == split for frame in frames)]
-        conditions = sorted({*self.patterns, *(name for frame in frames for name in frame.conditions)})
+        conditions = sorted({*self.conditions, *(name for frame in frames for name in frame.conditions)})
         return f"it has {', '.join(splits + conditions) or 'no splits'}"
 
     def select(self, subset: str | None) -> Dataset:
@@ -124,7 +124,9 @@ class _Source:
         except UsageError:  # this split may just have no people
             names, people = self._classes(self._frames(None))
         others = tuple(sorted(name for name in names - people if not is_ignore_class(name)))
-        samples = make_samples(frames, people, self.folder, self.patterns)
+        if UNNAMED in others:
+            log.warning("warning: %s has shapes with no class, which are left out", self.given)
+        samples = make_samples(frames, people, self.folder, self.conditions)
         return Dataset(self.given, self.labels.format, samples, other_classes=others)
 
     def _classes(self, frames: list[LabelledFrame]) -> tuple[set[str], set[str]]:
@@ -166,8 +168,6 @@ def _refuse_rival(earlier: LabelledFrame | None, frame: LabelledFrame) -> None:
 
 def _measure(frame: LabelledFrame) -> tuple[int, int]:
     if frame.image is None:
-        problem = (
-            f"the image {frame.file_name} is missing; if it lies elsewhere, name its folder with --images"
-        )
+        problem = f"the image {frame.file_name} is missing; name the frames' folder with --images"
         raise InputError(problem, frame.label_file)
     return frame_size(frame.image)

@@ -75,7 +75,7 @@ class MaskFiles:
 
 @dataclass
 class _Coding:
-    """What the masks' values mean. Where they hold several classes, people are the one that fills the boxes."""
+    """What the masks' values mean. Of several classes, people are the one that fills the boxes."""
 
     examples: list[tuple[Path, np.ndarray]] = field(default_factory=list, repr=False)  # a mask, its boxes
 

@@ -59,6 +59,23 @@ class Runs:
 Outline = Polygon | Runs
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Patch:
+    """A bool mask of part of a frame."""
+
+    pixels: np.ndarray
+    left: int = 0
+    top: int = 0
+
+    def as_runs(self) -> Runs:
+        height, width = self.pixels.shape
+        return Runs(run_lengths(self.pixels), (width, height), (self.left, self.top))
+
+    @property
+    def box(self) -> tuple[int, int, int, int]:
+        return self.left, self.top, self.left + self.pixels.shape[1], self.top + self.pixels.shape[0]
+
+
 def draw_outlines(
     outlines: Iterable[Outline], size: tuple[int, int], source: Path | None = None
 ) -> np.ndarray:
@@ -91,9 +108,9 @@ def _expand(text: str) -> list[int]:
     return counts
 
 
-def run_lengths(mask: np.ndarray, order: str = "F") -> list[int]:
-    """Run lengths of a bool mask, background first; by column as in COCO, or by row with order C."""
-    flat = (mask.T if order == "F" else mask).ravel()
+def run_lengths(mask: np.ndarray) -> list[int]:
+    """Run lengths of a bool mask, as in COCO: by column, background first."""
+    flat = mask.T.ravel()
     changes = np.flatnonzero(np.diff(flat, prepend=False))
     return np.diff(changes, prepend=0, append=flat.size).tolist()
 
@@ -142,3 +159,18 @@ def inside_boxes(boxes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     for box in boxes:
         inside[box_window(box, shape)] = True
     return inside
+
+
+def split_by_box(mask: np.ndarray, boxes: np.ndarray) -> list[Patch | None]:
+    """Each box's share of a mask, or None. Where boxes overlap, a pixel goes to the one it is more central in."""
+    owners, nearest = np.full(mask.shape, -1, np.int32), np.full(mask.shape, np.inf, np.float32)
+    windows = [box_window(box, mask.shape) for box in boxes]
+    for index, window in enumerate(windows):
+        down, across = (np.abs(np.linspace(-1, 1, side.stop - side.start)) for side in window)
+        distance = (down[:, None] ** 2 / 2 + across**2).astype(np.float32)
+        won = mask[window] & (distance < nearest[window])
+        owners[window][won], nearest[window][won] = index, distance[won]
+    patches = [
+        Patch(owners[window] == i, window[1].start, window[0].start) for i, window in enumerate(windows)
+    ]
+    return [patch if patch.pixels.any() else None for patch in patches]

@@ -100,8 +100,8 @@ def find_labels(path: Path, folder: Folder, settings: dict[str, Any], settings_f
     if labels := as_yolo() or masks.read(folder, yolo.class_names(folder, settings, settings_file)):
         return labels
     raise InputError(
-        "found no labelled frames here; warmsight reads KAIST, COCO, VOC, YOLO, VIA, LabelMe and CVAT labels, "
-        "and masks/ beside images/",
+        "found no labelled frames here; warmsight reads KAIST, COCO, VOC, YOLO, VIA, LabelMe and CVAT "
+        "labels, and masks/ beside images/",
         path,
     )
 

@@ -12,7 +12,7 @@ from warmsight.errors import InputError, UsageError
 
 
 def mask_subset(dataset: Dataset, day_step: int = 15, night_step: int = 10) -> Dataset:
-    """The paper's sample: of each split's frames with people, every 10th at night and every 15th otherwise."""
+    """The paper's sample of each split's frames with people: every 10th at night, else every 15th."""
     with_people = [sample for sample in dataset if len(sample.boxes)]
     return replace(dataset, samples=thin_by_condition(with_people, day_step, night_step))
 
@@ -31,8 +31,9 @@ def thin_by_condition(samples: Sequence[Sample], day_step: int = 15, night_step:
 
 
 def listed_subset(samples: Sequence[Sample], list_file: Path) -> list[Sample]:
-    """The frames that a text file names, one on each line."""
-    names = {fold(sample.name) for sample in samples}
+    """The frames that a text file names, one on each line, perhaps after their split or folder."""
+    spellings = [{fold(sample.name), fold(f"{sample.split}/{sample.name}")} for sample in samples]
+    names = set().union(*spellings)
     wanted = set()
     for line_number, line in read_lines(list_file):
         parts = [fold(part) for part in name_parts(line)]
@@ -40,4 +41,4 @@ def listed_subset(samples: Sequence[Sample], list_file: Path) -> list[Sample]:
         if (name := next((tail for tail in tails if tail in names), None)) is None:
             raise InputError(f"the data set has no frame {line}", list_file, line_number)
         wanted.add(name)
-    return [sample for sample in samples if fold(sample.name) in wanted]
+    return [sample for sample, own in zip(samples, spellings, strict=True) if own & wanted]

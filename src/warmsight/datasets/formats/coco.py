@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from warmsight.boxes import xyxy_to_xywh
+from warmsight.datasets.dataset import Sample
 from warmsight.datasets.folder import Folder
 from warmsight.datasets.labels import LabelledFrame, Shape, merge_shapes
-from warmsight.datasets.outlines import Outline, Runs, draw_outlines
+from warmsight.datasets.outlines import Outline, Patch, Runs, draw_outlines, run_lengths
 from warmsight.datasets.parsing import is_set, number, read_json, stated_size
 from warmsight.errors import InputError
 
@@ -81,3 +83,43 @@ def _read_shape(annotation: dict[str, Any], label: str) -> Shape:
 def _is_box(points: np.ndarray) -> bool:
     """Converters often fill `segmentation` with the box's corners, which is no silhouette."""
     return len(points) <= 5 and all(len(set(axis)) <= 2 for axis in points.T.tolist())
+
+
+Entry = tuple[dict[str, Any], list[dict[str, Any]]]  # an image and its annotations
+
+
+def entry(sample: Sample, file_name: str, patches: list[Patch | None]) -> Entry:
+    """One frame, to be numbered by `document`. Ignore regions become crowds."""
+    width, height = sample.size
+    image: dict[str, Any] = {"id": sample.image_id, "file_name": file_name, "width": width, "height": height}
+    if sample.conditions:
+        image["conditions"] = sample.conditions
+    if sample.mask_is_model_labelled:
+        image["model_labelled"] = True
+    annotations = [
+        {"category_id": 1, "bbox": box, "area": round(box[2] * box[3], 3), "iscrowd": crowd}
+        for crowd, boxes in enumerate([sample.boxes, sample.ignore])
+        for box in xyxy_to_xywh(boxes).round(3).tolist()
+    ]
+    for annotation, occlusion, patch in zip(annotations, sample.occlusion.tolist(), patches, strict=False):
+        annotation["occlusion"] = occlusion
+        if patch:
+            counts = run_lengths(draw_outlines([patch.as_runs()], sample.size))
+            annotation["segmentation"] = {"size": [height, width], "counts": counts}
+            annotation["area"] = sum(counts[1::2])
+    return image, annotations
+
+
+def document(entries: list[Entry]) -> dict[str, Any]:
+    """A whole label file. Images keep their ids if each has its own."""
+    images = [image for image, _ in entries]
+    if len({image["id"] for image in images} - {None}) < len(images):
+        for image_id, image in enumerate(images, 1):
+            image["id"] = image_id
+    flat = [{"image_id": image["id"], **each} for image, annotations in entries for each in annotations]
+    return {
+        "info": {},
+        "images": images,
+        "annotations": [{"id": index, **annotation} for index, annotation in enumerate(flat, 1)],
+        "categories": [{"id": 1, "name": "person"}],
+    }

@@ -11,7 +11,7 @@ import numpy as np
 from warmsight.datasets.folder import Folder
 from warmsight.datasets.labels import LabelledFrame, Shape, merge_shapes
 from warmsight.datasets.mask_files import read_values
-from warmsight.datasets.outlines import Runs, ellipse, run_lengths
+from warmsight.datasets.outlines import Patch, ellipse
 from warmsight.datasets.parsing import is_set, read_json, stated_size
 
 
@@ -41,9 +41,8 @@ def _shape(drawn: dict[str, Any], path: Path) -> Shape:
     filled = kind in ("polygon", "circle", "linestrip")
     shape = Shape.around(str(drawn["label"]).strip(), points, filled=filled)
     if kind == "mask":
-        patch = read_values(path, io.BytesIO(base64.b64decode(drawn["mask"]))) > 0
-        (height, width), left, top = patch.shape, int(shape.box[0]), int(shape.box[1])
-        shape.box = (left, top, left + width, top + height)
-        shape.outlines = (Runs(run_lengths(patch), (width, height), (left, top)),)
+        pixels = read_values(path, io.BytesIO(base64.b64decode(drawn["mask"]))) > 0
+        patch = Patch(pixels, int(shape.box[0]), int(shape.box[1]))
+        shape.box, shape.outlines = patch.box, (patch.as_runs(),)
     shape.occlusion = int(is_set((drawn.get("flags") or {}).get("occluded")))
     return shape

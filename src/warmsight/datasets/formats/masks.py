@@ -10,7 +10,7 @@ import numpy as np
 from warmsight.datasets.folder import Folder
 from warmsight.datasets.labels import LabelledFrame, Labels, Part, Shape
 from warmsight.datasets.mask_files import COLOUR, mask_path, present, read_values
-from warmsight.datasets.outlines import Runs, run_lengths
+from warmsight.datasets.outlines import Patch
 from warmsight.datasets.parsing import read_lines
 from warmsight.errors import InputError
 from warmsight.frames import frame_size
@@ -49,9 +49,8 @@ def _read_frame(image: Path, mask: Path, names: dict[str, str]) -> Iterator[Labe
         key = f"#{value - COLOUR:06x}" if value >= COLOUR else str(value)
         _, patches, boxes, _ = cv2.connectedComponentsWithStats((values == value).astype(np.uint8))
         for index, (left, top, width, height, _) in enumerate(boxes[1:].tolist(), 1):
-            patch = patches[top : top + height, left : left + width] == index
-            runs = Runs(run_lengths(patch), (width, height), (left, top))
-            shapes.append(Shape(_class_name(key, names), (left, top, left + width, top + height), (runs,)))
+            patch = Patch(patches[top : top + height, left : left + width] == index, left, top)
+            shapes.append(Shape(_class_name(key, names), patch.box, (patch.as_runs(),)))
     yield LabelledFrame(image.name, image, size, shapes, prefer_outlines=True)
 
 

@@ -3,8 +3,10 @@
 import csv
 import io
 import json
+import re
 import zlib
 from collections.abc import Iterator
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +14,14 @@ import numpy as np
 
 from warmsight.boxes import area, intersection
 from warmsight.datasets.classes import PERSON_NAMES
+from warmsight.datasets.dataset import Sample
 from warmsight.datasets.folder import Folder, fold, split_named
 from warmsight.datasets.labels import UNNAMED, LabelledFrame, Shape, merge_shapes
-from warmsight.datasets.outlines import ellipse, rectangle
+from warmsight.datasets.outlines import Patch, ellipse, rectangle, trace
 from warmsight.datasets.parsing import is_set, number, read_json, read_text, stated_size
 from warmsight.errors import InputError
 
-VERSION = 1  # of the attributes that warmsight adds to the projects that it writes
+VERSION = "1"  # of the attributes that warmsight adds to the projects that it writes
 MODEL_LABELLED = "model-labelled"
 _CLASS_KEYS = (
     "label",
@@ -32,6 +35,7 @@ _CLASS_KEYS = (
     "object",
     "objects",
 )
+_WHOLE_FLOAT = r"\.0\b"  # a browser saves 5.0 as 5
 _OTHER_KEYS = ("box", "occlusion", "occluded", "ignore")
 
 
@@ -39,8 +43,6 @@ def read(path: Path, folder: Folder, split: str | None, classes: dict[str, str])
     content = _read_csv(path) if path.suffix.lower() == ".csv" else read_json(path)
     options = {}
     if isinstance(content, dict):
-        if content.get("_warmsight_version", VERSION) != VERSION:
-            raise InputError("a newer warmsight wrote this project; install that version", path)
         options = content.get("_via_attributes", {}).get("region", {})
         content = list(content.get("_via_img_metadata", content).values())
     for entry in content:
@@ -48,6 +50,8 @@ def read(path: Path, folder: Folder, split: str | None, classes: dict[str, str])
         regions = list(regions.values()) if isinstance(regions, dict) else regions  # version 1 numbers them
         regions = [region for region in regions if region and region["shape_attributes"]]
         notes = entry.get("file_attributes") or {}
+        if (notes.get("warmsight_version") or VERSION) != VERSION:
+            raise InputError("a newer warmsight wrote this project; install that version", path)
         own_split = split or split_named(str(notes.get("split", "")))
         try:
             shapes = _read_regions(regions, options)
@@ -67,11 +71,12 @@ def read(path: Path, folder: Folder, split: str | None, classes: dict[str, str])
 
 
 def fingerprint(regions: list[dict[str, Any]]) -> str:
-    """Changes when a region is edited; from then on the frame's polygons count, and its mask file does not."""
+    """Changes when a region is edited; then the frame's polygons count, and its mask file does not."""
     drawn = [
         (each["shape_attributes"], (each.get("region_attributes") or {}).get("label")) for each in regions
     ]
-    return f"crc-{zlib.crc32(json.dumps(drawn, sort_keys=True).encode()):08x}"
+    text = json.dumps(drawn, sort_keys=True)
+    return f"crc-{zlib.crc32(re.sub(_WHOLE_FLOAT, '', text).encode()):08x}"
 
 
 def _read_regions(regions: list[dict[str, Any]], options: dict[str, Any]) -> list[Shape]:
@@ -155,3 +160,53 @@ def _read_csv(path: Path) -> list[dict[str, Any]]:
         problem = f"it lacks the column {error}" if isinstance(error, KeyError) else error
         raise InputError(f"this row is no VIA region ({problem})", path, start + rows.line_num) from None
     return list(entries.values())
+
+
+def entry(sample: Sample, file_name: str, patches: list[Patch | None]) -> dict[str, Any]:
+    """One frame of a project: polygons for each person who has a mask, and rectangles for the rest."""
+    regions = []
+    labels = ["person"] * len(sample.boxes) + ["ignore"] * len(sample.ignore)
+    boxes = np.concatenate([sample.boxes, sample.ignore]).round(3).tolist()
+    for label, box, occlusion, patch in zip_longest(labels, boxes, sample.occlusion.tolist(), patches):
+        attributes = {"label": label, "occlusion": str(occlusion or 0)}
+        if patch:
+            attributes["box"] = " ".join(f"{edge:.10g}" for edge in box)
+            polygons = [
+                (points + np.array([patch.left, patch.top])).T.tolist() for points in trace(patch.pixels)
+            ]
+            shapes = [{"name": "polygon", "all_points_x": xs, "all_points_y": ys} for xs, ys in polygons]
+        else:
+            x1, y1, x2, y2 = box
+            shapes = [
+                {"name": "rect", "x": x1, "y": y1, "width": round(x2 - x1, 3), "height": round(y2 - y1, 3)}
+            ]
+        regions += [{"shape_attributes": shape, "region_attributes": attributes} for shape in shapes]
+    notes = {
+        "split": sample.split or "",
+        "conditions": ",".join(sample.conditions),
+        "frame_size": "{}x{}".format(*sample.size),
+        "masks": MODEL_LABELLED if sample.mask_is_model_labelled else "",
+        "fingerprint": fingerprint(regions),
+        "warmsight_version": VERSION,
+    }
+    return {"filename": file_name, "size": -1, "regions": regions, "file_attributes": notes}
+
+
+def project(entries: list[dict[str, Any]], folder: Path) -> dict[str, Any]:
+    """A VIA 2 project, whose images lie below `folder`."""
+
+    def text(default: str = "") -> dict[str, str]:
+        return {"type": "text", "description": "", "default_value": default}
+
+    return {
+        "_via_settings": {
+            "core": {"default_filepath": f"{folder.resolve().as_posix()}/"},
+            "project": {"name": "via_project"},
+        },
+        "_via_img_metadata": {f"{each['filename']}{each['size']}": each for each in entries},
+        "_via_attributes": {
+            "region": {"label": text("person"), "occlusion": text("0"), "box": text()},
+            "file": {key: text() for each in entries[:1] for key in each["file_attributes"]},
+        },
+        "_via_data_format_version": "2.0.10",
+    }

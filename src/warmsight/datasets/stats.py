@@ -1,0 +1,54 @@
+"""A data set in numbers."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from warmsight.datasets.dataset import Dataset, Sample
+from warmsight.datasets.folder import SPLITS
+
+HEIGHT_PERCENTILES = (5, 50, 95)
+
+
+def heights(samples: Sequence[Sample]) -> np.ndarray:
+    """Every person's height in pixels."""
+    boxes = np.concatenate([np.empty((0, 4)), *(sample.boxes for sample in samples)])
+    return boxes[:, 3] - boxes[:, 1]
+
+
+def groups(dataset: Dataset) -> dict[tuple[str, str], list[Sample]]:
+    """The frames by split and condition; `all` stands for any."""
+    splits = {split or "none": [s for s in dataset if s.split == split] for split in (*SPLITS, None)}
+    splits = {name: samples for name, samples in splits.items() if samples}
+    if len(splits) != 1 or "none" in splits:
+        splits = {**(splits if len(splits) > 1 else {}), "all": list(dataset)}
+    found = {}
+    for split, samples in splits.items():
+        found[split, "all"] = samples
+        for condition in sorted({condition for sample in samples for condition in sample.conditions}):
+            found[split, condition] = [sample for sample in samples if condition in sample.conditions]
+    return found
+
+
+def describe(dataset: Dataset) -> list[dict[str, Any]]:
+    """Counts for each split and condition. `people_per_frame[n]` frames hold n people."""
+    rows = []
+    for (split, condition), samples in groups(dataset).items():
+        tall = heights(samples)
+        percentiles = np.percentile(tall, HEIGHT_PERCENTILES).round(1).tolist() if len(tall) else []
+        rows.append(
+            {
+                "split": split,
+                "condition": condition,
+                "frames": len(samples),
+                "people": len(tall),
+                "occluded": sum(int(np.count_nonzero(sample.occlusion)) for sample in samples),
+                "ignore_regions": sum(len(sample.ignore) for sample in samples),
+                "masks": sum(sample.read_mask is not None for sample in samples),
+                "model_labelled_masks": sum(sample.mask_is_model_labelled for sample in samples),
+                "people_per_frame": np.bincount([0, *(len(s.boxes) + 1 for s in samples)])[1:].tolist(),
+                "height_percentiles": dict(zip(map(str, HEIGHT_PERCENTILES), percentiles, strict=False)),
+            }
+        )
+    return rows
