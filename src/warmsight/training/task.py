@@ -91,9 +91,7 @@ class Task(ABC, Generic[RecipeT]):
             (self.recipe.epochs or 0) * len(self.samples) / self.recipe.batch_size
         )
 
-    def sample_in_turn(self, step: int, slot: int) -> Sample:
+    def index_in_turn(self, step: int, slot: int) -> int:
         """Go through `samples` in a new order each epoch."""
         epoch, place = divmod(step * self.recipe.batch_size + slot, len(self.samples))
-        return self.samples[
-            np.random.default_rng([self.recipe.seed, epoch]).permutation(len(self.samples))[place]
-        ]
+        return int(np.random.default_rng([self.recipe.seed, epoch]).permutation(len(self.samples))[place])

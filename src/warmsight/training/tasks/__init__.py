@@ -11,10 +11,16 @@ from warmsight.errors import InputError, UsageError
 from warmsight.models.manifest import describe_errors
 from warmsight.training.recipe import Recipe
 from warmsight.training.task import Task
+from warmsight.training.tasks.faster_rcnn import FasterRCNNTask
 from warmsight.training.tasks.joint import JointTask
+from warmsight.training.tasks.picanet import PiCANetTask
+from warmsight.training.tasks.r3net import R3NetTask
 
 TASKS: dict[str, type[Task[Any]]] = {
     "joint": JointTask,
+    "picanet": PiCANetTask,
+    "r3net": R3NetTask,
+    "faster-rcnn": FasterRCNNTask,
 }
 RECIPES = Path(__file__).parents[1] / "recipes"
 
