@@ -42,6 +42,7 @@ class Comparison:
     conditions: list[str]
     false_alarms: float  # per frame: the rate that thresholds are given for
     samples: Sequence[Sample] = field(repr=False)
+    split: str | None = None
     notes: Sequence[str] = ()  # doubts about the input
 
     def difference(self, result: Result, condition: str, metric: str) -> float | None:
@@ -55,6 +56,7 @@ class Comparison:
             "version": 1,
             "protocol": self.protocol.name,
             "counted": self.protocol.description,
+            "split": self.split,
             "false_alarms_per_frame": self.false_alarms,
             "results": [
                 {"name": result.name} | {name: self._figures(result, name) for name in self.conditions}

@@ -80,7 +80,7 @@ def match(truth: Truth, detections: Sequence[Detections]) -> Matches:
     order = np.lexsort((*found.xyxy.T[::-1], found.frames, -scores))
     found, scores = found[order], scores[order]
 
-    rows, people, overlap = _close_pairs(found, truth.people, iou)
+    rows, people, overlap = close_pairs(found, truth.people, iou)
     preference = np.lexsort((-people, -overlap, rows))
     rows, people, overlap = rows[preference], people[preference], overlap[preference]
     hit = np.zeros((len(OVERLAPS), len(found)), bool)
@@ -91,7 +91,7 @@ def match(truth: Truth, detections: Sequence[Detections]) -> Matches:
         if level == 0:
             person_scores[list(takers)] = scores[list(takers.values())]
 
-    rows, _, overlap = _close_pairs(found, truth.regions, _share_inside)
+    rows, _, overlap = close_pairs(found, truth.regions, _share_inside)
     covered = np.zeros(len(found))
     np.maximum.at(covered, rows, overlap)
     return Matches(truth, found, scores, hit, ~hit & (covered < OVERLAPS[:, None] - ROUNDING), person_scores)
@@ -101,7 +101,7 @@ def _share_inside(boxes: np.ndarray, regions: np.ndarray) -> np.ndarray:
     return intersection(boxes, regions) / np.maximum(area(boxes), 1e-12)
 
 
-def _close_pairs(
+def close_pairs(
     found: FrameBoxes, labels: FrameBoxes, measure: Callable[[np.ndarray, np.ndarray], np.ndarray]
 ) -> tuple[np.ndarray, ...]:
     """Detection rows, label rows and overlaps of the pairs that share a frame and overlap by half."""

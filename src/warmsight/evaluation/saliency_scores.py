@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,9 @@ class SaliencyScores:
     """Scores over frames. They are None when there is no frame to score."""
 
     histograms: np.ndarray  # (frames, 2, 256): how often each level stands on background and on people
+
+    def __repr__(self) -> str:
+        return f"SaliencyScores(f_beta={self.f_beta}, mae={self.mae}, frames={len(self)})"
 
     def __len__(self) -> int:
         return len(self.histograms)
@@ -49,6 +53,15 @@ class SaliencyScores:
         histograms = np.zeros_like(self.histograms)
         histograms[:, :, 0] = self.histograms.sum(axis=2)
         return SaliencyScores(histograms)
+
+    def as_dict(self) -> dict[str, Any]:
+        """What `evaluate-saliency --json` prints."""
+
+        def figures(scores: SaliencyScores) -> dict[str, Any]:
+            blank = {"f_beta": scores.blank.f_beta, "mae": scores.blank.mae}
+            return {"f_beta": scores.f_beta, "mae": scores.mae, "frames": len(scores), "blank": blank}
+
+        return {"version": 1, **figures(self), "with_people": figures(self.with_people)}
 
 
 def score_saliency(pairs: Iterable[tuple[np.ndarray, np.ndarray]]) -> SaliencyScores:

@@ -92,14 +92,15 @@ def _pictures(
 
 
 def _close_up(grey: np.ndarray, mistake: Mistake, matches: Matches, threshold: float) -> np.ndarray:
-    """The mistake's surroundings, enlarged, with the frame's labels and detections."""
+    """The mistake's surroundings, enlarged and at full contrast, with the frame's labels and detections."""
     size, centre = np.array(grey.shape[::-1]), (mistake.box[:2] + mistake.box[2:]) / 2
     wanted = (CLOSE_UP / np.maximum(2.5 * (mistake.box[2:] - mistake.box[:2]), 90)).min()
     zoom = max(wanted, (CLOSE_UP / size).min())
     spare = size - CLOSE_UP / zoom  # negative where the frame does not fill the picture
     corner = np.where(spare > 0, np.clip(centre - CLOSE_UP / zoom / 2, 0, np.maximum(spare, 0)), spare / 2)
     view = np.c_[zoom * np.eye(2), zoom * (0.5 - corner) - 0.5]
-    picture = cv2.cvtColor(cv2.warpAffine(grey, view, CLOSE_UP.tolist()), cv2.COLOR_GRAY2BGR)
+    patch = cv2.warpAffine(grey, view, CLOSE_UP.tolist())
+    picture = cv2.cvtColor(cv2.normalize(patch, patch, 0, 255, cv2.NORM_MINMAX), cv2.COLOR_GRAY2BGR)
 
     truth, kept = matches.truth, matches.found[matches.scores >= threshold]
     layers = [(truth.regions, GREY), (truth.people, GREEN), (kept, BLUE)]

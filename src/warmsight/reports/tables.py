@@ -60,8 +60,9 @@ def comparison_tables(comparison: Comparison) -> list[Table]:
                 )
 
     protocol, bracketed = comparison.protocol, bool(first.intervals["all"])
+    split = f", split {comparison.split}" if comparison.split else ""
     caption = (
-        f"Protocol {protocol.name}: {protocol.description}.\n"
+        f"Protocol {protocol.name}{split}: {protocol.description}.\n"
         f"LAMR is the log-average miss rate. The threshold gives {comparison.false_alarms:g} false alarms per frame."
         + "\nBrackets hold 95% bootstrap intervals over frames."
         * bracketed

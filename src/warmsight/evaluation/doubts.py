@@ -1,0 +1,64 @@
+"""Signs that a result file does not mean what it seems to. They give notes, and never change a score."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from warmsight.boxes import iou
+from warmsight.datasets.dataset import Sample
+from warmsight.detection.detections import Detections
+from warmsight.evaluation.comparison import frames_by_condition
+from warmsight.evaluation.matching import FrameBoxes, close_pairs
+
+ENOUGH_BOXES = 10  # fewer say too little about a pattern
+HIGH_CUT = 0.2
+
+
+def empty_conditions(samples: Sequence[Sample], detections: Sequence[Detections]) -> Iterator[str]:
+    counts = np.array([len(people) for people in detections])
+    for condition, chosen in frames_by_condition(samples).items():
+        if not counts[chosen].any():
+            frames = "frames" if condition == "all" else f"{condition} frames"
+            yield f"it has no detections in any of the {chosen.sum()} {frames}, so everyone there is missed"
+            if condition == "all":
+                return
+
+
+def high_cut(detections: Sequence[Detections]) -> Iterator[str]:
+    """`detect` drops weak boxes by default, and the curves need them."""
+    scores = np.concatenate([people.scores for people in detections])
+    if len(scores) >= 2 * ENOUGH_BOXES and HIGH_CUT <= scores.min() < scores.max():
+        yield f"it has no score below {scores.min():.2f}; detect with --threshold 0.01 to score whole curves"
+
+
+def misnumbering(
+    samples: Sequence[Sample], detections: Sequence[Detections], order: list[int]
+) -> Iterator[str]:
+    """Compare how the best boxes fit their own frames and the neighbouring ones."""
+    labels = FrameBoxes.join([np.vstack([samples[n].boxes, samples[n].ignore]) for n in order])
+    scores = np.concatenate([detections[n].scores for n in order])
+    best = FrameBoxes.join([detections[n].xyxy for n in order])[np.argsort(-scores)[: len(labels)]]
+
+    def fits(shift: int) -> np.ndarray:
+        """How many labels are overlapped, from each frame to the end."""
+        rows = close_pairs(FrameBoxes(best.xyxy, (best.frames + shift) % len(order)), labels, iou)[1]
+        per_frame = np.bincount((labels.frames[np.unique(rows)] - shift) % len(order), minlength=len(order))
+        return per_frame[::-1].cumsum()[::-1]
+
+    own = fits(0)
+    for shift, way in ((-1, "before"), (1, "after")):
+        moved = fits(shift)
+        start = 0 if moved[0] - own[0] >= 0.9 * (moved - own).max() else int((moved - own).argmax())
+        # A frame lost in the middle shifts only the rest; a short stretch needs more proof than the whole.
+        if moved[start] >= 1.25 * own[start] + (ENOUGH_BOXES if start else 2):
+            where = f" from about {samples[order[start]].name} on" if start else ""
+            yield (
+                f"its frames seem numbered one off{where}: the boxes fit {moved[start]} labels in the frame "
+                f"{way}, and {own[start]} in their own (KAIST and MOT text count from 1, COCO JSON from 0)"
+            )
+            return
+    if min(len(best), len(order)) >= ENOUGH_BOXES and own[0] <= 0.2 * len(best):
+        yield (
+            f"only {own[0]} of its best {len(best)} boxes fit a label; check that it numbers these very frames, "
+            "and that its boxes are x, y, width and height in pixels"
+        )

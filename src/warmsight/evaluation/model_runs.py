@@ -1,0 +1,33 @@
+"""Running a model over a data set's frames."""
+
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.progress import track
+
+from warmsight.datasets.dataset import Sample
+from warmsight.detection.detections import Detections
+from warmsight.detection.detector import Detector
+from warmsight.errors import UsageError
+
+SCORING_THRESHOLD = 0.01  # curves need the weak boxes too
+
+
+def run_model(
+    detector: Detector, samples: Sequence[Sample], threshold: float = SCORING_THRESHOLD
+) -> list[Detections]:
+    """One `Detections` for each sample. A frame that cannot be read stops the job: a partial score would mislead."""
+    images = [sample.image for sample in samples if sample.image and sample.image.is_file()]
+    if not images:
+        raise UsageError(
+            "these labels come without frames; give result files, or the frames' folder with --images"
+        )
+    if absent := [sample for sample in samples if not (sample.image and sample.image.is_file())]:
+        first = absent[0].image or absent[0].name
+        raise UsageError(f"{len(absent)} of the {len(samples)} frames are missing, such as {first}")
+    console = Console(stderr=True)
+    results = []
+    for image in track(images, "Detecting", console=console, transient=True, disable=not console.is_terminal):
+        people = detector(image, threshold)
+        results.append(Detections(people.xyxy, people.scores))  # without the map, which would fill memory
+    return results
