@@ -1,35 +1,175 @@
-"""Reading still images."""
+"""Reading still images and stacks of them. Pixels come upright, as (H, W) or (H, W, 3) BGR, at full depth."""
 
+import os
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, TiffImagePlugin, UnidentifiedImageError
+from PIL.ExifTags import Base as Tag
 
 from warmsight.errors import InputError
+from warmsight.frames.limits import check_size
 
 IMAGE_SUFFIXES = frozenset(
-    {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".pgm", ".ppm", ".bmp", ".webp", ".npy"}
+    {".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".pgm", ".ppm", ".pnm", ".bmp", ".webp", ".npy"}
 )
+DUMP_SUFFIXES = frozenset({".raw", ".y16", ".gray"})
+CUT_OFF = "the image is cut off or damaged"
 
 
-def read_image(path: str | Path) -> np.ndarray:
-    """The pixels of an image file, turned as its EXIF data says: (H, W), or (H, W, 3) BGR."""
-    if Path(path).suffix.lower() == ".npy":
-        return np.load(path)
-    pixels = cv2.imread(str(path), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
-    if pixels is None:
-        raise InputError("not an image, or a damaged one", path)
-    return pixels
+class Header(NamedTuple):
+    width: int
+    height: int
+    orientation: int  # EXIF's, 1 to 8
+    format: str
+    more_pages: bool = False
 
 
 def frame_size(path: str | Path) -> tuple[int, int]:
     """Width and height of an image file, from its header alone, turned as its EXIF data says."""
-    if Path(path).suffix.lower() == ".npy":
-        height, width = np.load(path, mmap_mode="r").shape[:2]
-        return width, height
+    with _naming(path):
+        if _suffix(path) == ".npy":
+            height, width = _map_stack(path).shape[1:3]
+            return width, height
+        with Path(path).open("rb") as file:
+            header = _read_header(file, path)
+    return (header.height, header.width) if header.orientation > 4 else (header.width, header.height)
+
+
+def read_pages(path: str | Path, dump_size: tuple[int, int] | None = None) -> Iterator[np.ndarray]:
+    """Each frame of an image file, a TIFF or NumPy stack, or a headerless dump of 16-bit counts."""
+    with _naming(path):
+        if Path(path).stat().st_size == 0:
+            raise InputError("the file is empty", path)
+        if _suffix(path) == ".npy":
+            # Mapped anew for each frame, so that the frames already read leave memory.
+            yield from (np.array(_map_stack(path)[index]) for index in range(len(_map_stack(path))))
+        elif is_dump(path, dump_size):
+            yield from _dump_frames(Path(path), dump_size)
+        else:
+            yield from _image_pages(Path(path))
+
+
+def is_dump(path: str | Path, size: tuple[int, int] | None) -> bool:
+    return _suffix(path) in DUMP_SUFFIXES or (size is not None and _suffix(path) in ("", ".bin", ".dat"))
+
+
+def _suffix(path: str | Path) -> str:
+    return Path(path).suffix.lower()
+
+
+@contextmanager
+def _naming(path: str | Path) -> Iterator[None]:
+    """Turn whatever a decoder raises over a bad file into an error that names the file."""
     try:
-        with Image.open(path) as image:
-            return image.size[::-1] if Image.Image.getexif(image).get(274, 1) > 4 else image.size
-    except OSError:
-        raise InputError("not an image, or a damaged one", path) from None
+        yield
+    except InputError:
+        raise
+    except UnidentifiedImageError:
+        raise InputError("not an image of a known type, or its header is damaged", path) from None
+    except Image.DecompressionBombError:
+        raise InputError("the frame is over the limit on pixels", path) from None
+    except OSError as error:
+        raise InputError(error.strerror or f"{CUT_OFF} ({error})", path) from None
+    except (ValueError, TypeError, KeyError, EOFError, SyntaxError, struct.error, cv2.error):
+        raise InputError(CUT_OFF, path) from None
+
+
+def _read_header(file: BinaryIO, path: str | Path) -> Header:
+    start = file.read(16)
+    if start[:4] in TiffImagePlugin.PREFIXES:
+        # The bare tags, as Pillow opens no TIFF whose pixels it cannot decode, such as 64-bit floats.
+        tags = TiffImagePlugin.ImageFileDirectory_v2(start if start[2] == 43 else start[:8])
+        if tags.next >= os.fstat(file.fileno()).st_size:
+            raise InputError(CUT_OFF, path)
+        file.seek(tags.next)
+        tags.load(file)
+        size = tags[Tag.ImageWidth], tags[Tag.ImageLength]
+        header = Header(*size, tags.get(Tag.Orientation, 1), "TIFF", bool(tags.next))
+    else:
+        image = Image.open(file, formats=["JPEG", "PNG", "BMP", "PPM", "WEBP"])
+        # PNG's own getexif would decode every pixel.
+        header = Header(*image.size, Image.Image.getexif(image).get(Tag.Orientation, 1), str(image.format))
+    check_size(header.width, header.height, path)
+    return header if header.orientation in range(1, 9) else header._replace(orientation=1)
+
+
+def _image_pages(path: Path) -> Iterator[np.ndarray]:
+    with path.open("rb") as file:
+        header = _read_header(file, path)
+        if header.more_pages:
+            yield from _tiff_pages(file, path)
+            return
+        pixels_start = file.tell()
+        file.seek(0)
+        content = file.read()
+    # JPEG decoders fill in what is missing, so look for the end marker; a thumbnail's comes earlier.
+    if header.format in ("JPEG", "MPO") and content.find(b"\xff\xd9", pixels_start) < 0:
+        raise InputError(CUT_OFF, path)
+    flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR | cv2.IMREAD_IGNORE_ORIENTATION
+    pixels = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
+    if pixels is None:
+        raise InputError(CUT_OFF, path)
+    yield pixels if header.format == "TIFF" else _upright(pixels, header.orientation)  # OpenCV turns TIFFs
+
+
+def _upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    if orientation > 4:
+        pixels = pixels.swapaxes(0, 1)
+    rows = -1 if orientation in (3, 4, 7, 8) else 1
+    columns = -1 if orientation in (2, 3, 6, 7) else 1
+    return pixels[::rows, ::columns]
+
+
+def _tiff_pages(file: BinaryIO, path: Path) -> Iterator[np.ndarray]:
+    """Pillow goes on from page to page, where OpenCV would start from the first each time."""
+    file.seek(0)
+    stack = TiffImagePlugin.TiffImageFile(file)
+    while True:
+        check_size(*stack.size, path)
+        if not stack.tag_v2.get(Tag.NewSubfileType, 0) & 1:  # not a thumbnail
+            grey = len(stack.getbands()) == 1 and stack.mode != "P"
+            yield np.asarray(stack) if grey else np.asarray(stack.convert("RGB"))[..., ::-1]
+        if not stack.tag_v2.next:
+            return
+        stack.seek(stack.tell() + 1)
+
+
+def _map_stack(path: str | Path) -> np.ndarray:
+    """A .npy file as (N, H, W) or (N, H, W, C), unread. Mapping never unpickles."""
+    try:
+        array: np.ndarray = np.lib.format.open_memmap(path, mode="r")
+    except ValueError:
+        raise InputError("not a NumPy array of numbers, or a cut-off one", path) from None
+    if array.ndim == 2 or (array.ndim == 3 and array.shape[2] <= 4):
+        array = array[None]
+    if array.ndim not in (3, 4) or not len(array):
+        raise InputError(f"an array of shape {array.shape} is not a frame or a stack of frames", path)
+    check_size(array.shape[2], array.shape[1], path)
+    return array
+
+
+def _dump_frames(path: Path, size: tuple[int, int] | None) -> Iterator[np.ndarray]:
+    if size is None:
+        raise InputError("a headerless dump needs its size, such as --size 640x512", path)
+    width, height = size
+    frames, rest = divmod(path.stat().st_size, 2 * width * height)
+    if rest:
+        raise InputError(
+            f"{frames} frames of {width}×{height} 16-bit counts leave {rest} bytes over; "
+            "the file is cut off or the size is wrong (it must include any telemetry rows)",
+            path,
+        )
+    with path.open("rb") as file:
+        for _ in range(frames):
+            counts = np.fromfile(file, "<u2", width * height).reshape(height, width)
+            yield min(counts, counts.byteswap(), key=_roughness)  # the wrong byte order looks like noise
+
+
+def _roughness(counts: np.ndarray) -> float:
+    return float(np.abs(np.diff(counts[::8].astype(np.int32))).clip(max=1024).sum())

@@ -1,0 +1,32 @@
+"""Recognising frames that show nothing: a closed shutter, a lens cap, sensor noise."""
+
+import cv2
+import numpy as np
+
+SMALLEST_SIDE = 12
+NOISE_PEAK = 7.0  # deviations; noise never reaches this, and anything seen against it does
+
+
+def is_blank(grey: np.ndarray) -> bool:
+    """Whether an (H, W) uint8 frame holds only noise, stripes and smooth shading."""
+    if min(grey.shape) < SMALLEST_SIDE:
+        return True
+    # Most frames leave here: in a scene, far pixels differ more than near ones, and in noise they do not.
+    thumbnail = cv2.resize(grey, (64, 48), interpolation=cv2.INTER_NEAREST).astype(np.float32)
+    near, far = (cv2.mean(np.abs(_corners(thumbnail, gap)))[0] for gap in (1, 6))
+    if far > 1.3 * near + 0.5:
+        return False
+    level = cv2.medianBlur(grey, 3).astype(np.float32)  # without its dead pixels
+    while min(level.shape) >= SMALLEST_SIDE:
+        corners = np.abs(_corners(level, 3))
+        deviation = 1.25 * cv2.mean(corners)[0]
+        if corners.max() > NOISE_PEAK * deviation + 3:
+            return False
+        level = cv2.resize(level, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return True
+
+
+def _corners(image: np.ndarray, gap: int) -> np.ndarray:
+    """Differences both across and down, in which row and column stripes and even slopes cancel."""
+    across = image[:, gap:] - image[:, :-gap]
+    return across[gap:] - across[:-gap]

@@ -1,0 +1,99 @@
+"""From raw counts or temperatures to 8 bits, without letting faults or fires wash the people out."""
+
+import cv2
+import numpy as np
+
+# Distances are in spreads: the width of the narrowest band of values that holds the bulk of the scene.
+BULK = 2 / 3
+COLD_KNEE, HOT_KNEE = 1.5, 6.0  # beyond these the curve flattens; people are seldom on the cold side
+COLDEST, FIRE = 8.0, 40.0  # nothing further from the bulk than these has a say in the gain
+TELEMETRY_ROWS = 4
+LEVELS = 4096
+SMOOTHING = 0.1  # a new frame's share in the gain of a sequence
+NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+
+class Gain:
+    """Automatic gain that is steady over the frames of one sequence."""
+
+    def __init__(self) -> None:
+        self._window: np.ndarray | None = None  # low, centre, high, spread
+
+    def __call__(self, counts: np.ndarray) -> np.ndarray:
+        """(H, W) uint8 from (H, W) float32 counts, which it overwrites."""
+        sample = _sorted_sample(counts)
+        if not len(sample):
+            return np.zeros(counts.shape, np.uint8)
+        centre, spread = _bulk(sample)
+        smooth = _mend(counts, centre, spread)
+        window = _window(smooth, centre, spread)
+        # A shutter or a cut can move the whole scene at once; following slowly would blind the detector.
+        if self._window is not None and _alike(window, self._window):
+            window = self._window + SMOOTHING * (window - self._window)
+        self._window = window
+        return _tone(counts, *window)
+
+
+def linear_gain(counts: np.ndarray, low: float, high: float) -> np.ndarray:
+    """(H, W) uint8 in which `low` is black and `high` is white."""
+    return (np.nan_to_num((counts - float(low)) * (255 / (high - low))).clip(0, 255) + 0.5).astype(np.uint8)
+
+
+def _sorted_sample(counts: np.ndarray) -> np.ndarray:
+    step = max(int((counts.size / 12_000) ** 0.5), 1)
+    sample = counts[::step, ::step]
+    return np.sort(sample[np.isfinite(sample)])
+
+
+def _bulk(sample: np.ndarray) -> tuple[float, float]:
+    """The centre and the width of the narrowest band that holds most of a sorted sample."""
+    for share in (BULK, 0.9, 0.99, 1):  # more, if most of the frame has one value
+        count = int(share * (len(sample) - 1))
+        widths = sample[count:].astype(float) - sample[: len(sample) - count]
+        start = int(widths.argmin())
+        if widths[start] > 0:
+            return float(sample[start + count // 2]), float(widths[start])
+    return float(sample[0]), max(abs(float(sample[0])) * 1e-3, 1e-3)
+
+
+def _mend(counts: np.ndarray, centre: float, spread: float) -> np.ndarray:
+    """Replace NaN, telemetry rows, and dead or hot pixels, in place. Gives the frame's 3×3 median."""
+    np.copyto(counts, centre, where=~np.isfinite(counts))
+    if len(counts) > 4 * TELEMETRY_ROWS:
+        for rows in (counts, counts[::-1]):
+            steps = np.sort(np.abs(np.diff(rows[: TELEMETRY_ROWS + 1], axis=0)))[:, rows.shape[1] // 2]
+            if len(breaks := np.flatnonzero(steps > 2 * spread)):
+                rows[: breaks[-1] + 1] = rows[breaks[-1] + 1]
+    smooth = cv2.medianBlur(counts, 3)
+    # Real detail, such as a small head, stands beside other contrast; a faulty pixel stands alone.
+    contrast = cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, NEIGHBOURS)
+    contrast += 2 * spread
+    np.copyto(counts, smooth, where=cv2.absdiff(counts, smooth) > contrast)
+    return smooth
+
+
+def _window(smooth: np.ndarray, centre: float, spread: float) -> np.ndarray:
+    sample = _sorted_sample(smooth)
+    low, high = max(float(sample[len(sample) // 1000]), centre - COLDEST * spread), float(smooth.max())
+    if high > centre + FIRE * spread:
+        rest = int(np.searchsorted(sample, centre + FIRE * spread))
+        high = max(float(sample[int(0.999 * rest)]), centre + HOT_KNEE * spread)
+    return np.array([low, centre, max(high, low + spread), spread])
+
+
+def _alike(window: np.ndarray, before: np.ndarray) -> bool:
+    (_, centre, high, spread), (_, old_centre, old_high, old_spread) = window, before
+    much_hotter = high - centre > 2 * (old_high - old_centre)
+    return abs(centre - old_centre) < old_spread and 0.5 < spread / old_spread < 2 and not much_hotter
+
+
+def _tone(counts: np.ndarray, low: float, centre: float, high: float, spread: float) -> np.ndarray:
+    """Straight through the bulk and logarithmic in both tails, by look-up table."""
+    distance = (np.linspace(low, high, LEVELS) - centre) / spread
+    knee = np.where(distance < 0, COLD_KNEE, HOT_KNEE)
+    curve = knee * np.arcsinh(distance / knee)
+    table = linear_gain(curve, curve[0], curve[-1])
+    np.clip(counts, float(low), float(high), out=counts)
+    counts -= float(low)
+    counts *= float((LEVELS - 1) / (high - low))
+    return table.take(counts.astype(np.int16), mode="clip")

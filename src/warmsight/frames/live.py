@@ -1,0 +1,140 @@
+"""Cameras and network streams: always the newest frame, and a lost connection is taken up again."""
+
+import logging
+import sys
+import threading
+from collections.abc import Iterator
+from time import monotonic
+from typing import NamedTuple
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from warmsight.errors import InputError
+from warmsight.frames.video import DECODER_OPTIONS, TIMEOUT, to_pixels, video_stream
+
+log = logging.getLogger(__name__)
+
+FIRST_PAUSE, LONGEST_PAUSE = 0.25, 8.0  # seconds between tries; the pause doubles
+FIRST_TRIES = 4  # a source that has never answered is more likely mistyped than down
+NETWORK_OPTIONS = {
+    "rtsp_transport": "tcp",  # lost UDP packets smear the picture
+    "analyzeduration": "500000",
+    "fpsprobesize": "0",
+}
+
+
+class Arrival(NamedTuple):
+    frame: av.VideoFrame
+    number: int
+    clock: float
+
+
+def read_live(
+    location: str, name: str, stop: threading.Event, size: tuple[int, int] | None = None
+) -> Iterator[tuple[np.ndarray, int, float]]:
+    """The newest frame's pixels, its index among all received, and its seconds since the first."""
+    receiver = Receiver(location, name, size)
+    receiver.start()
+    converter = VideoReformatter()
+    try:
+        while not stop.is_set():
+            if arrival := receiver.take():
+                yield to_pixels(arrival.frame, converter), arrival.number, arrival.clock
+    finally:
+        receiver.closing.set()
+        receiver.join(1)  # a silent connection ends by its own timeout
+
+
+class Receiver(threading.Thread):
+    """Decodes all the time and keeps one frame, so that a slow consumer never falls behind."""
+
+    def __init__(self, location: str, name: str, size: tuple[int, int] | None) -> None:
+        super().__init__(daemon=True)
+        self.closing = threading.Event()
+        self._location, self._source, self._size = location, name, size
+        self._arrived = threading.Condition()
+        self._newest: Arrival | None = None
+        self._failure: Exception | None = None
+        self._count, self._first_clock = 0, 0.0
+
+    def take(self) -> Arrival | None:
+        """The newest frame not taken yet; None after a short wait."""
+        with self._arrived:
+            self._arrived.wait_for(lambda: self._newest, timeout=0.1)
+            newest, self._newest = self._newest, None
+        if newest is None and self._failure:
+            raise self._failure
+        return newest
+
+    def run(self) -> None:
+        try:
+            self._keep_connected()
+        except Exception as error:  # raised again in the consumer, which would otherwise wait for ever
+            self._failure = error
+
+    def _keep_connected(self) -> None:
+        failures = 0
+        while not self.closing.is_set():
+            count, reason = self._count, "the stream ended"
+            try:
+                self._receive(after_loss=failures > 0 and count > 0)
+            except (av.FFmpegError, OSError) as error:
+                # The error's full text holds the address, and with it the password.
+                reason = "no answer in time" if isinstance(error, av.ExitError) else str(error.strerror)
+            failures = 1 if self._count > count else failures + 1
+            if not self._count and failures >= FIRST_TRIES:
+                raise InputError(f"cannot get frames ({reason})", self._source)
+            if self._count > count and not self.closing.is_set():
+                log.warning("%s: connection lost (%s); trying again", self._source, reason)
+            self.closing.wait(min(FIRST_PAUSE * 2 ** min(failures - 1, 10), LONGEST_PAUSE))
+
+    def _receive(self, after_loss: bool) -> None:
+        with self._open() as container:
+            stream = video_stream(container, self._source)
+            for packet in container.demux(stream):
+                if self.closing.is_set():
+                    return
+                try:
+                    frames = stream.decode(packet)
+                except av.InvalidDataError:
+                    continue  # the next key frame mends it
+                for frame in frames:
+                    if after_loss:
+                        log.info("%s: connected again", self._source)
+                        after_loss = False
+                    self._keep(frame)
+
+    def _keep(self, frame: av.VideoFrame) -> None:
+        if not self._count:
+            self._first_clock = monotonic()
+        with self._arrived:
+            self._newest = Arrival(frame, self._count, monotonic() - self._first_clock)
+            self._arrived.notify()
+        self._count += 1
+
+    def _open(self) -> av.container.InputContainer:
+        if "://" in self._location:
+            location, driver, options = self._location, None, NETWORK_OPTIONS
+        else:
+            location, driver = camera_device(self._location)
+            options = {"video_size": "{}x{}".format(*self._size)} if self._size else {}
+        return av.open(
+            location,
+            "r",
+            driver,
+            DECODER_OPTIONS,
+            container_options=options,
+            timeout=TIMEOUT,
+            metadata_errors="ignore",
+        )
+
+
+def camera_device(camera: str) -> tuple[str, str]:
+    """FFmpeg's name and driver for a camera given by number, by device or, on Windows, as `video=NAME`."""
+    if camera.startswith("video="):
+        return camera, "dshow"
+    if sys.platform == "darwin":
+        return camera, "avfoundation"
+    return f"/dev/video{camera}" if camera.isdecimal() else camera, "v4l2"

@@ -1,0 +1,31 @@
+"""What a user may state about the frames, in place of a guess."""
+
+from dataclasses import dataclass
+
+from warmsight.errors import UsageError
+from warmsight.frames.limits import MAX_PIXELS
+from warmsight.frames.palettes import PALETTES
+
+POLARITIES = ("auto", "white-hot", "black-hot")
+
+
+@dataclass(frozen=True)
+class FrameOptions:
+    """Overrides for the guesses made about each frame."""
+
+    polarity: str = "auto"  # white-hot or black-hot; the latter also stands for a reversed palette
+    palette: str = "auto"  # a palette's name, or none to take the brightness
+    gain: tuple[float, float] | None = None  # the raw values that become black and white
+    size: tuple[int, int] | None = None  # width and height of a headerless dump, or of a camera's frames
+
+    def __post_init__(self) -> None:
+        for name, choices in (("polarity", POLARITIES), ("palette", ("auto", "none", *PALETTES))):
+            if getattr(self, name) not in choices:
+                raise UsageError(f"unknown {name} {getattr(self, name)}; choose from {', '.join(choices)}")
+        if self.gain and not 0 < self.gain[1] - self.gain[0] < float("inf"):
+            raise UsageError(f"the gain needs a low value and a higher one, not {self.gain}")
+        if self.size and (min(self.size) < 1 or self.size[0] * self.size[1] > MAX_PIXELS):
+            raise UsageError(f"the size must be from 1 to {MAX_PIXELS:,} pixels, not {self.size}")
+
+
+AUTOMATIC = FrameOptions()

@@ -1,0 +1,157 @@
+"""Recognising false colour, and turning it back into the grey levels that it was painted from."""
+
+from functools import cache, cached_property
+
+import cv2
+import numpy as np
+
+# One of OpenCV's colour maps, or RGB colours at even steps from cold to hot.
+PALETTES: dict[str, int | str] = {
+    "ironbow": "000014 0b025d 3e008f 6a00a4 8f02a8 ae1099 ca2281 df3863 ef5241 fb6d23 ff890b ffa400 ffbf00 "
+    "ffd617 ffec46 fcfa95 ffffff",
+    "inferno": cv2.COLORMAP_INFERNO,
+    "magma": cv2.COLORMAP_MAGMA,
+    "plasma": cv2.COLORMAP_PLASMA,
+    "viridis": cv2.COLORMAP_VIRIDIS,
+    "hot": cv2.COLORMAP_HOT,
+    "lava": "000000 12286e 0a5a96 087c82 6e3c78 a5235a dc1e28 f55a0a ff9600 ffd232 ffffff",
+    "rainbow": "000348 000f5d 003791 0051be 006edf 0788c1 33a54e 86c30c c8d501 e9d206 fcb712 ff891f fb2d37 "
+    "f8194e f9616e ffa795 ffe6cd",
+    "rainbow-hc": "000000 d200d2 0000b4 00dcdc 006400 e6e600 c80000 ffffff",
+    "spectra": "000000 03022d 030a59 012997 0255db 0074e0 028786 019b16 51ba04 aad804 f5f607 fabb04 fa6f05 "
+    "fb2603 fa706a febfbe ffffff",
+    "jet": cv2.COLORMAP_JET,
+    "turbo": cv2.COLORMAP_TURBO,
+    "hue": "0000ff 00ffff 00ff00 ffff00 ff0000",
+    "matplotlib-rainbow": "8000ff 4062fa 00b4ec 40ecd4 80ffb4 c0ec8e ffb462 ff6232 ff0000",
+    "opencv-rainbow": cv2.COLORMAP_RAINBOW,
+}
+WEIGHTS = np.array([1, 0.5, 0.5], np.float32)  # Y, Cr, Cb: compression keeps brightness best
+CLOSE, LOOSE, FAR = 9.0, 13.0, 18.0  # mean distances from a palette
+VIVID = 0.6  # palettes are more saturated than this, and most photos less
+SAMPLE_SIZE = (96, 72)
+
+
+class Palette:
+    """The way from one palette's colours to levels."""
+
+    def __init__(self, name: str) -> None:
+        self.colours = _colours(PALETTES[name])  # (256, 3) BGR
+        self.points = _to_points(_luma_chroma(self.colours))
+        brightness = self.points[:, 0]
+        self._brightest_yet = np.maximum.accumulate(brightness)
+        self.brightens = bool((self._brightest_yet - brightness).max() < 5)
+
+    def to_grey(self, picture: np.ndarray) -> np.ndarray:
+        """(H, W) uint8 levels from an (H, W, 3) BGR picture."""
+        if self.brightens:
+            # Brightness alone tells the level. JPEG keeps it sharp, and makers' variants agree on it.
+            table = np.interp(np.arange(256), self._brightest_yet + np.arange(256) * 1e-3, np.arange(256))
+            return cv2.LUT(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), table.round().astype(np.uint8))
+        luma, red, blue = cv2.split(cv2.cvtColor(picture, cv2.COLOR_BGR2YCrCb))
+        cells = luma.astype(np.int32) << 12 | (red >> 2).astype(np.int32) << 6 | blue >> 2
+        levels = self._table.take(cells)
+        if levels.min() < 0:
+            self._fill(np.unique(cells[levels < 0]))
+            levels = self._table.take(cells)
+        if levels.max() > 255:
+            levels[levels > 255] = min(np.median(levels[::4, ::4]), 255)
+        return levels.astype(np.uint8)
+
+    @cached_property
+    def _table(self) -> np.ndarray:
+        """The level for each cell of colour space; -1 until a picture needs it, above 255 for overlays."""
+        return np.full(1 << 20, -1, np.int16)
+
+    def _fill(self, cells: np.ndarray) -> None:
+        white = _to_points(np.array([[255, 128, 128]]))
+        has_white = _squared_distances(white, self.points).min() < 40**2
+        known = self.points if has_white else np.concatenate([self.points, white])  # else text is white
+        for part in np.array_split(cells, len(cells) // 4096 + 1):
+            colours = np.stack([part >> 12, (part >> 6 & 63) * 4 + 1.5, (part & 63) * 4 + 1.5], axis=1)
+            self._table[part] = _squared_distances(_to_points(colours), known).argmin(axis=1)
+
+
+@cache
+def get_palette(name: str) -> Palette:
+    return Palette(name)
+
+
+def is_grey(picture: np.ndarray) -> bool:
+    """Whether an (H, W, 3) uint8 picture is grey, but for a logo or a slight tint."""
+    blue, green, red = cv2.split(cv2.resize(picture, (40, 32), interpolation=cv2.INTER_NEAREST))
+    colourful = cv2.max(cv2.absdiff(blue, green), cv2.absdiff(red, green)) > 8
+    return bool(np.count_nonzero(colourful) < 0.15 * colourful.size)
+
+
+def recognise(picture: np.ndarray, either_order: bool = False) -> tuple[str | None, bool]:
+    """The palette of a BGR picture, and whether the picture turned out to be RGB, if it may be.
+
+    The name is `none` for an unlisted palette that brightness can undo, and None for a photo.
+    """
+    colours, weights = _sample_colours(picture)
+    orders = [colours, colours[:, ::-1]] if either_order else [colours]
+    distances = np.array([_palette_distances(order, weights) for order in orders])
+    distances[1:] += 0.5  # jet looks the same both ways, but for its direction
+    swapped, best = divmod(int(distances.argmin()), len(PALETTES))
+    distance = distances.min()
+    vivid = np.ptp(colours, axis=1) / (colours.max(axis=1) + 1.0) @ weights > VIVID
+    if vivid and distance > LOOSE and _follows_brightness(orders[swapped], weights):
+        return "none", bool(swapped)
+    if distance < (FAR if vivid else CLOSE):
+        return list(PALETTES)[best], bool(swapped)
+    return None, False
+
+
+def _sample_colours(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A picture's distinct colours, (N, 3), and weights under which a few hot pixels still count."""
+    pixels = cv2.resize(picture, SAMPLE_SIZE, interpolation=cv2.INTER_NEAREST).reshape(-1, 3)
+    cells = (pixels >> 4).astype(np.int16) @ np.array([256, 16, 1], np.int16)
+    _, first, counts = np.unique(cells, return_index=True, return_counts=True)
+    weights = np.sqrt(counts)
+    return pixels[first], weights / weights.sum()
+
+
+def _palette_distances(colours: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The mean distance of BGR colours from each of `PALETTES`; an overlay's colours add only so much."""
+    squared = _squared_distances(_all_points(), _to_points(_luma_chroma(colours)))
+    nearest = squared.reshape(len(PALETTES), -1, len(colours)).min(axis=1)
+    return np.sqrt(nearest.clip(0, 30**2)) @ weights
+
+
+def _follows_brightness(colours: np.ndarray, weights: np.ndarray) -> bool:
+    """Whether brightness fixes the colour, as in most palettes that are not listed, and in few photos."""
+    points = _to_points(_luma_chroma(colours))
+    alike = np.exp(-(((points[:, :1] - points[:, 0]) / 6) ** 2)) * weights
+    expected = alike @ points[:, 1:] / alike.sum(axis=1, keepdims=True)
+    scatter = np.linalg.norm(points[:, 1:] - expected, axis=1) @ weights
+    return bool(scatter < 0.3 * (np.linalg.norm(points[:, 1:], axis=1) @ weights))
+
+
+@cache
+def _all_points() -> np.ndarray:
+    return np.concatenate([get_palette(name).points[1::3] for name in PALETTES])
+
+
+def _colours(definition: int | str) -> np.ndarray:
+    if isinstance(definition, int):
+        return cv2.applyColorMap(np.arange(256, dtype=np.uint8)[None], definition)[0]
+    stops = np.frombuffer(bytes.fromhex(definition), np.uint8).reshape(-1, 3)[:, ::-1]
+    channels = [np.interp(np.arange(256), np.linspace(0, 255, len(stops)), channel) for channel in stops.T]
+    return np.stack(channels, axis=1).round().astype(np.uint8)
+
+
+def _luma_chroma(colours: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(np.ascontiguousarray(colours)[None], cv2.COLOR_BGR2YCrCb)[0]
+
+
+def _to_points(luma_chroma: np.ndarray) -> np.ndarray:
+    return (luma_chroma.astype(np.float32) - np.array([0, 128, 128], np.float32)) * WEIGHTS
+
+
+def _squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    # OpenCV's product, as NumPy's would wake threads that then spin beside the network's.
+    distances = cv2.gemm(first, second, -2, np.empty(0), 0, flags=cv2.GEMM_2_T)
+    distances += np.square(first).sum(axis=1)[:, None]
+    distances += np.square(second).sum(axis=1)
+    return distances

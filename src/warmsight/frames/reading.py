@@ -1,0 +1,54 @@
+"""The prepared frames of any source."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from warmsight.errors import InputError
+from warmsight.frames.options import AUTOMATIC, FrameOptions
+from warmsight.frames.prepare import Preparer
+from warmsight.frames.sources import Source
+from warmsight.frames.stills import read_pages
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One frame of a source."""
+
+    source: str
+    index: int  # from 0; a live stream's dropped frames leave gaps
+    grey: np.ndarray = field(repr=False)  # (H, W) uint8, white-hot: what the network sees
+    picture: np.ndarray = field(repr=False)  # uint8 grey or BGR, as the camera showed it
+    time: float | None = None  # seconds since the first frame, for video
+    dropped: int | None = None  # frames of a live stream passed over so far
+
+
+def read_frames(
+    source: Source, options: FrameOptions = AUTOMATIC, stop: threading.Event | None = None
+) -> Iterator[Frame]:
+    """A source's frames, or an `InputError` after those that could be read. `stop` ends a live source."""
+    prepare = Preparer(options, source.name)
+    if source.kind == "stills":
+        if source.name != source.location:
+            raise InputError("no such file", source.name)
+        for index, pixels in enumerate(read_pages(source.location, options.size)):
+            yield Frame(source.name, index, *prepare(pixels))
+    elif source.kind == "live":
+        from warmsight.frames.live import read_live  # PyAV is slow to load, and stills do without it
+
+        arrivals = read_live(source.location, source.name, stop or threading.Event(), options.size)
+        for taken, (pixels, index, time) in enumerate(arrivals):
+            yield Frame(source.name, index, *prepare(pixels), time, index - taken)
+    else:
+        from warmsight.frames.video import read_video
+
+        for index, (pixels, time) in enumerate(read_video(source.location, source.name, not source.is_file)):
+            yield Frame(source.name, index, *prepare(pixels), time)
+
+
+def frames_from_arrays(arrays: Iterable[np.ndarray], options: FrameOptions = AUTOMATIC) -> Iterator[Frame]:
+    """Arrays as the frames of one sequence."""
+    prepare = Preparer(options)
+    return (Frame("", index, *prepare(pixels)) for index, pixels in enumerate(arrays))

@@ -1,0 +1,139 @@
+"""From what a user names (files, folders, patterns, cameras, addresses) to a list of sources."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePath, PurePosixPath
+from typing import Literal
+
+from warmsight.errors import InputError, UsageError
+from warmsight.frames.options import AUTOMATIC, FrameOptions
+from warmsight.frames.stills import DUMP_SUFFIXES, IMAGE_SUFFIXES, is_dump
+
+
+DOWNLOAD_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".mpg", ".mpeg"})
+VIDEO_SUFFIXES = DOWNLOAD_SUFFIXES | {
+    ".ts",
+    ".mts",
+    ".flv",
+    ".nut",
+    ".h264",
+    ".h265",
+    ".mjpeg",
+    ".mjpg",
+    ".y4m",
+}
+SUFFIXES = IMAGE_SUFFIXES | DUMP_SUFFIXES | VIDEO_SUFFIXES
+SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "udp", "tcp", "srt")
+CAMERA = re.compile(r"\d{1,2}|/dev/video\d+|/dev/v4l/.+|video=.+")
+ADDRESS = re.compile(r"(\w{2,}):/+(.*)", re.DOTALL)
+# Folders that data sets keep beside their thermal frames.
+COMPANIONS = {"visible": "lwir", "masks": "images"}
+DRAWN_MARKER = ".warmsight-drawn"  # in folders of annotated pictures, which are not inputs
+
+
+@dataclass(frozen=True, repr=False)
+class Source:
+    location: str  # may hold a password: only for opening
+    name: str  # for results and messages
+    kind: Literal["stills", "video", "download", "live"]
+
+    @property
+    def is_file(self) -> bool:
+        return self.kind in ("stills", "video")
+
+
+def find_sources(
+    given: Iterable[str | Path], options: FrameOptions = AUTOMATIC, in_time_order: bool = False
+) -> list[Source]:
+    """Each file once, in the order given. Folders and patterns are sorted by name.
+
+    `in_time_order` sorts numbers in names by their value, so that frame9 comes before frame10.
+    """
+    given = list(map(str, given))
+    found: dict[str, Source] = {}
+    for text in given:
+        for source in _expand(text, options, in_time_order):
+            found.setdefault(os.path.normpath(source.location), source)
+    sources = list(found.values())
+    if len(sources) > 1 and any(source.kind == "live" for source in sources):
+        raise UsageError("a camera or stream never ends, so it must be the only source; run one job for each")
+    if not any(not source.is_file or os.path.lexists(source.location) for source in sources):
+        raise UsageError(f"no such file, folder or matching name: {', '.join(map(public_name, given))}")
+    return sources
+
+
+def public_name(location: str) -> str:
+    """An address without its user, password and parameters, where cameras also take passwords."""
+    if not (address := ADDRESS.fullmatch(location)):
+        return location.rpartition("@")[2] if re.match(r"[^/\\]+:.*@", location) else location
+    scheme, rest = address.groups()
+    account, _, place = rest.rpartition("@")
+    if re.search(r"[/?].*=", account):
+        return f"{scheme}://camera"  # the @ may be part of a password among the parameters
+    return f"{scheme}://" + re.split(r"[?#;]|/[^/?]*=", place)[0]
+
+
+def _expand(text: str, options: FrameOptions, in_time_order: bool) -> list[Source]:
+    if text.startswith("/dev/v") or not os.path.lexists(text):
+        if CAMERA.fullmatch(text):
+            return [Source(text, text, "live")]
+        if ADDRESS.fullmatch(text):
+            return [_address(text)]
+        matches = glob.glob(os.path.expanduser(text), recursive=True)  # noqa: PTH111, PTH207
+        if not matches:  # named when its turn comes, as any other unreadable file is
+            return [Source(text, public_name(text), "stills")]
+    elif os.path.isdir(text):  # noqa: PTH112
+        matches = [text]
+    else:
+        return [_file(text, options)]
+    paths = [path for match in matches for path in _files_under(match, options)]
+    if not paths:
+        raise UsageError(f"no images or videos in {text}")
+    order = _by_number if in_time_order else PurePath
+    return [_file(path, options) for path in sorted(paths, key=order)]
+
+
+def _address(text: str) -> Source:
+    scheme, _, rest = text.partition("://")
+    name = public_name(text)
+    if scheme.lower() not in SCHEMES:
+        raise UsageError(f"{name}: an address must start with one of {', '.join(SCHEMES)}, and ://")
+    is_download = (
+        scheme.lower().startswith("http") and PurePosixPath(name).suffix.lower() in DOWNLOAD_SUFFIXES
+    )
+    return Source(f"{scheme.lower()}://{rest}", name, "download" if is_download else "live")
+
+
+def _file(path: str, options: FrameOptions) -> Source:
+    is_still = PurePath(path).suffix.lower() in IMAGE_SUFFIXES or is_dump(path, options.size)
+    return Source(path, path, "stills" if is_still else "video")
+
+
+def _files_under(top: str, options: FrameOptions) -> Iterator[str]:
+    def wanted(name: str) -> bool:
+        return PurePath(name).suffix.lower() in SUFFIXES or is_dump(name, options.size)
+
+    def refuse(error: OSError) -> None:
+        raise InputError(str(error.strerror), error.filename)
+
+    if not Path(top).is_dir():
+        yield from filter(wanted, [top])
+        return
+    seen = set()
+    for folder, folders, files in os.walk(top, onerror=refuse, followlinks=True):
+        real = os.path.realpath(folder)
+        if real in seen or (DRAWN_MARKER in files and folder != top):
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(
+            name for name in folders if name[0] != "." and COMPANIONS.get(name) not in folders
+        )
+        yield from (str(PurePath(folder, name)) for name in files if name[0] != "." and wanted(name))
+
+
+def _by_number(path: str) -> list[str | int]:
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", path))]

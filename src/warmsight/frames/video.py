@@ -1,0 +1,128 @@
+"""Decoding video files, at full depth, with any damage named."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from warmsight.errors import InputError
+from warmsight.frames.limits import MAX_PIXELS, check_size
+
+# No playlists: a file must not make us open other files or addresses.
+CONTAINERS = (
+    "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,nut,gif,h264,hevc,m4v,mjpeg,jpeg_pipe,png_pipe,yuv4mpegpipe"
+)
+DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS)}
+TIMEOUT = 5.0  # seconds without data after which a connection counts as lost
+PLANAR_8_BIT = {f"yuv{full}{layout}p" for full in ("", "j") for layout in (420, 422, 444)}
+FULL_RANGE = 2
+TO_FULL_RANGE = ((np.arange(256) - 16) * 255 / 219).round().clip(0, 255).astype(np.uint8)
+
+
+def read_video(location: str, name: str, remote: bool = False) -> Iterator[tuple[np.ndarray, float]]:
+    """Each frame's pixels and its time in seconds. Damage is raised after every frame that can be read."""
+    if not remote and Path(location).stat().st_size == 0:
+        raise InputError("the file is empty", name)
+    protocols = "http,https,tcp,tls" if remote else "file"
+    try:
+        container = av.open(
+            location if remote else f"file:{location}",
+            options=DECODER_OPTIONS,
+            container_options={"format_whitelist": CONTAINERS, "protocol_whitelist": protocols},
+            timeout=TIMEOUT if remote else None,
+            metadata_errors="ignore",
+        )
+    except av.FFmpegError as error:
+        raise InputError(
+            f"not a readable image or video, or a cut-off one ({error.strerror})", name
+        ) from None
+    with container:
+        yield from _frames(container, video_stream(container, name), name)
+
+
+def video_stream(container: av.container.InputContainer, name: str) -> av.VideoStream:
+    if not container.streams.video or container.streams.video[0].codec_context is None:
+        raise InputError("it holds no video that can be decoded", name)
+    stream = container.streams.video[0]
+    if stream.codec_context.width:
+        check_size(stream.codec_context.width, stream.codec_context.height, name)
+    return stream
+
+
+def _frames(
+    container: av.container.InputContainer, stream: av.VideoStream, name: str
+) -> Iterator[tuple[np.ndarray, float]]:
+    period = 1 / float(stream.guessed_rate or stream.average_rate or 25)
+    converter = VideoReformatter()
+    count, start, time, end = 0, None, -period, 0.0
+    damaged_at = None
+    for frame in _decode(container, stream):
+        if (frame is None or frame.is_corrupt) and damaged_at is None:
+            damaged_at = count
+        if frame is None:
+            continue
+        if frame.pts is None:
+            time += period
+        else:
+            start = frame.time if start is None else start
+            time = frame.time - start
+        end = max(end, time + max(period, float((frame.duration or 0) * (stream.time_base or 0))))
+        count += 1
+        yield to_pixels(frame, converter), time
+    if damaged_at is not None or not count:
+        raise InputError(f"the video is damaged at frame {damaged_at or 0}; {count} frames were read", name)
+    declared = _declared_seconds(container, stream, start or 0)
+    if declared > end + max(0.25, 3 * period):
+        raise InputError(
+            f"the video is cut off after {count} frames, at {end:.1f} s of {declared:.1f} s", name
+        )
+
+
+def _decode(container: av.container.InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame | None]:
+    """Frames, with None wherever there is damage."""
+    try:
+        for packet in container.demux(stream):
+            if packet.is_corrupt:
+                yield None
+            try:
+                yield from stream.decode(packet)
+            except av.FFmpegError:
+                yield None
+    except av.FFmpegError:
+        yield None
+
+
+def _declared_seconds(container: av.container.InputContainer, stream: av.VideoStream, start: float) -> float:
+    """The length that the header promises; most containers end without complaint when they are cut."""
+    kind = container.format.name
+    if kind == "avi":
+        return float(stream.frames * (stream.time_base or 0)) - start
+    if "matroska" in kind and len(container.streams) == 1:
+        return (container.duration or 0) / av.time_base - start
+    return float((stream.duration or 0) * (stream.time_base or 0)) if "mp4" in kind else 0
+
+
+def to_pixels(frame: av.VideoFrame, converter: VideoReformatter) -> np.ndarray:
+    """A decoded frame, upright, as grey or BGR, in 16 bits if it has more than 8."""
+    deep = frame.format.components[0].bits > 8
+    if frame.format.name in PLANAR_8_BIT and _has_no_colour(frame):
+        luma = _plane(frame, 0)
+        full_range = frame.color_range == FULL_RANGE or "j" in frame.format.name
+        pixels = luma.copy() if full_range else cv2.LUT(luma, TO_FULL_RANGE)
+    elif frame.format.name.startswith("gray"):
+        pixels = converter.reformat(frame, format="gray16le" if deep else "gray").to_ndarray()
+    else:
+        pixels = converter.reformat(frame, format="bgr48le" if deep else "bgr24").to_ndarray()
+    return np.rot90(pixels, round(frame.rotation / 90))
+
+
+def _has_no_colour(frame: av.VideoFrame) -> bool:
+    return all(np.abs(_plane(frame, index)[::8, ::8].astype(np.int16) - 128).max() < 3 for index in (1, 2))
+
+
+def _plane(frame: av.VideoFrame, index: int) -> np.ndarray:
+    plane = frame.planes[index]
+    return np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]
