@@ -16,6 +16,7 @@ from warmsight.training.graphs import check_graph, trace_graph
 from warmsight.training.live import live_model
 from warmsight.training.quantise import calibration_frames, quantise
 from warmsight.training.run import deserialise, serialise
+from warmsight.training.sources import load_sources
 from warmsight.training.task import Task
 from warmsight.training.tasks import TASKS, parse_recipe
 
@@ -94,14 +95,16 @@ def rebuild(
     if (precision == "int8") != bool(calibrate):
         raise UsageError("--precision int8 and --calibrate DATASET go together")
     recipe = parse_recipe(model.manifest.recipe, f"of {model.name}")
-    if precision == "int8" and recipe.network != "joint":
-        raise UsageError("only the joint network can be exported in int8")
     task, stage = TASKS[recipe.network](recipe), _last_stage(model)
     network = task.build_network(pretrained=False)
     load_weights(network, model)
     graph = model.read(stage.graph) if precision is None else trace_graph(task, network)
     if precision == "int8":
-        graph = quantise(graph, calibration_frames(model, recipe.validation, calibrate, person))
+        if not isinstance(stage, DetectorStage) or (recipe.network, stage.input) != ("joint", "thermal"):
+            raise UsageError("only the joint network on thermal frames can be exported in int8")
+        graph = quantise(
+            graph, calibration_frames(load_sources(calibrate, recipe.validation, person), stage.resize)
+        )
     if precision and isinstance(stage, DetectorStage):
         model = _with_stage(model, precision=precision)
     check_graph(task, network, graph, getattr(_last_stage(model), "precision", "fp32"))

@@ -1,0 +1,27 @@
+# The shipped model: broad data and pasted people first, real thermal frames in larger crops last.
+network: joint
+steps: 40000
+batch_size: 16
+learning_rate: 0.002
+max_gradient_norm: 10
+average_decay: 0.999
+compile: true
+photos: [coco-grey]
+validation:
+  fraction: 0.05
+  every: 3000
+  hold_out:
+    camel: [seq02*, seq07*, seq16*]
+    coco-grey: []
+phases:
+  - until: 1
+    rate: [1, 1]
+    weights: {msrs: 1.1, hit-uav: 0.8, ltd: 0.7, coco-grey: 0.75, dogs-people: 0}
+    augmentation: {pasted: 1.5}
+terms:
+  msrs: MSRS, Tang et al. 2022, from MFNet, Ha et al. 2017; boxes by Lele-3/MSRS-detection-label. No licence stated.
+  camel: CAMEL, Gebhardt and Wolf 2018. No licence stated.
+  ltd: Long-term Thermal Drift, Nikolov et al. 2021. Reported as CC BY 4.0, unconfirmed.
+  hit-uav: HIT-UAV, Suo et al. 2023. CC BY 4.0.
+  dogs-people: Thermal Dogs and People, Joseph Nelson, Roboflow. Public domain.
+  coco-grey: COCO val2017, Lin et al. 2014. Labels CC BY 4.0; photos under their own Flickr licences, many non-commercial.
