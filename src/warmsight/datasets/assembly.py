@@ -30,10 +30,7 @@ def make_samples(
 ) -> list[Sample]:
     """`people` are the classes to keep; `conditions` tell their frames by folded stem."""
     has_images = any(frame.image for frame in frames)
-    has_outlines = any(
-        frame.prefer_outlines or any(shape.outlines for shape in frame.shapes if shape.label in people)
-        for frame in frames
-    )
+    has_outlines = any(shape.outlines for frame in frames for shape in frame.shapes if shape.label in people)
     mask_files = MaskFiles(folder)
     samples = []
     for frame, name in zip(frames, _unique_names(frames), strict=True):
@@ -50,12 +47,9 @@ def make_samples(
         mask_file, read_mask, noted = None, None, False
         if frame.image and not frame.prefer_outlines:
             mask_file, read_mask, noted = mask_files.find(frame.image, boxes)
-        if (
-            not read_mask
-            and has_outlines
-            and all(shape.outlines for shape in counted)
-            and (counted or not ignored)
-        ):
+        # A mask that lacks some of its people would teach that they are background.
+        all_drawn = all(shape.outlines for shape in counted) and (counted or not ignored)
+        if not read_mask and all_drawn and (has_outlines or frame.prefer_outlines):
             outlines = [outline for shape in everyone for outline in shape.outlines]
             read_mask = partial(draw_outlines, outlines, frame.size, frame.label_file)
 

@@ -21,7 +21,7 @@ SUBSETS = "train, test, train-masks, test-masks, train-all, test-all, and names 
 PAPER_LIST = "train-7601.txt"
 MIN_TRAINING_HEIGHT = 50
 BORDER = 5  # KAIST sets no truncated flag, so a person this near the frame's edge counts as truncated
-TEST_MASKS = 362
+TEST_FRAMES, TEST_BOXES, TEST_MASKS = 2252, 4254, 362
 _SUBSET = re.compile(r"(?:(train|test)(?:-|$))?(all|day|night|masks)?(?:-(\d*[1-9]\d*))?")
 
 
@@ -70,7 +70,17 @@ def select_kaist(
         samples = [sample for sample in read(names) if len(sample.boxes)]
         count = min(TEST_MASKS, len(samples))
         return [samples[index * len(samples) // count] for index in range(count)]
-    return read(names)
+    samples = read(names)
+    boxes = sum(len(sample.boxes) + len(sample.ignore) for sample in samples)
+    if len(samples) == TEST_FRAMES and boxes != TEST_BOXES:
+        log.warning(
+            "warning: %s has %d boxes on the test frames, and the improved labels (Liu et al. 2016) have %d; "
+            "miss rates will not compare with published ones",
+            kaist.source,
+            boxes,
+            TEST_BOXES,
+        )
+    return samples
 
 
 def _every(names: list[str], step: int) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from warmsight.datasets.assembly import read_conditions, make_samples
+from warmsight.datasets.assembly import make_samples, read_conditions
 from warmsight.datasets.classes import is_ignore_class, person_classes
 from warmsight.datasets.dataset import Dataset
 from warmsight.datasets.folder import SPLITS, Folder, fold, split_named
@@ -158,7 +158,7 @@ def _refuse_rival(earlier: LabelledFrame | None, frame: LabelledFrame) -> None:
     """A frame may be described twice only with the same boxes, and in the same file."""
     if earlier and earlier.label_file != frame.label_file:
         raise InputError(
-            f"{earlier.label_file} labels {frame.file_name} too; give the file to use in place of the folder, "
+            f"{earlier.label_file} labels {frame.file_name} too; give the file to use, not the folder, "
             "or remove the other",
             frame.label_file,
         )
@@ -168,6 +168,6 @@ def _refuse_rival(earlier: LabelledFrame | None, frame: LabelledFrame) -> None:
 
 def _measure(frame: LabelledFrame) -> tuple[int, int]:
     if frame.image is None:
-        problem = f"the image {frame.file_name} is missing; name the frames' folder with --images"
+        problem = f"{frame.file_name} is missing; give its folder with --images"
         raise InputError(problem, frame.label_file)
     return frame_size(frame.image)

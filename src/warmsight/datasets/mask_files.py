@@ -67,10 +67,13 @@ class MaskFiles:
         if path is None:
             return None, None, False
         self._coding.examples.append((path, boxes))
+        return path, partial(self._coding.read, path), self.is_model_labelled(path)
+
+    def is_model_labelled(self, path: Path) -> bool:
         if path.parent not in self._made_by_model:
             note = self._folder.child(path.parent, MODEL_LABELLED_NOTE)
             self._made_by_model[path.parent] = {line for _, line in read_lines(note)} if note else set()
-        return path, partial(self._coding.read, path), path.name in self._made_by_model[path.parent]
+        return path.name in self._made_by_model[path.parent]
 
 
 @dataclass

@@ -162,7 +162,7 @@ def inside_boxes(boxes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def split_by_box(mask: np.ndarray, boxes: np.ndarray) -> list[Patch | None]:
-    """Each box's share of a mask, or None. Where boxes overlap, a pixel goes to the one it is more central in."""
+    """Each box's share of a mask, or None. A pixel in two boxes goes to the one it is more central in."""
     owners, nearest = np.full(mask.shape, -1, np.int32), np.full(mask.shape, np.inf, np.float32)
     windows = [box_window(box, mask.shape) for box in boxes]
     for index, window in enumerate(windows):

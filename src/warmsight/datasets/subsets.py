@@ -42,3 +42,9 @@ def listed_subset(samples: Sequence[Sample], list_file: Path) -> list[Sample]:
             raise InputError(f"the data set has no frame {line}", list_file, line_number)
         wanted.add(name)
     return [sample for sample, own in zip(samples, spellings, strict=True) if own & wanted]
+
+
+def frame_list(dataset: Dataset) -> str:
+    """The text that `listed_subset` reads. KAIST's names already tell their split."""
+    plain = dataset.format == "kaist"
+    return "".join(f"{s.name}\n" if plain or not s.split else f"{s.split}/{s.name}\n" for s in dataset)

@@ -23,7 +23,6 @@ from warmsight.datasets.mask_files import MODEL_LABELLED_NOTE
 from warmsight.datasets.outlines import Patch, split_by_box
 from warmsight.errors import UsageError
 from warmsight.files import write_atomically
-from warmsight.frames import prepare_frame
 
 FORMATS = ("coco", "yolo", "via")
 VIA_PROJECT = "via_project.json"
@@ -40,6 +39,8 @@ def write_dataset(
     if format not in FORMATS:
         raise UsageError(f"cannot write {format!r}; the formats are {', '.join(FORMATS)}")
     require_new_folder(out, dataset.path)
+    if not len(dataset):
+        raise UsageError(f"no frame of {dataset.path} was chosen, so there is nothing to write")
     has_images = any(sample.image for sample in dataset)
     stems = dict(zip(dataset, _stems(dataset), strict=True))
     entries: dict[str | None, list[Any]] = defaultdict(list)
@@ -48,7 +49,7 @@ def write_dataset(
             place = Path(sample.split or "", stems[sample])
             name = place.name + (sample.image.suffix if sample.image else ".jpg")
             if has_images:
-                name = _copy_image(sample, folder / "images" / place.with_name(name))
+                _copy_image(sample, folder / "images" / place.with_name(name))
             patches = _write_mask(sample, folder / "masks" / f"{place}.png")
             if format == "yolo":
                 text = yolo.label_text(mend_boxes(sample, []).boxes, sample.size)
@@ -104,10 +105,9 @@ def _stems(dataset: Dataset) -> Iterator[str]:
         yield stem
 
 
-def _copy_image(sample: Sample, target: Path) -> str:
+def _copy_image(sample: Sample, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(require_image(sample), target)
-    return target.name
 
 
 def _write_mask(sample: Sample, path: Path) -> list[Patch | None]:
@@ -142,14 +142,14 @@ def _losses(dataset: Dataset, format: str) -> Iterator[str]:
         yield "the copy is not scored by KAIST's protocol unless you ask for --protocol reasonable"
     if format == "yolo":
         if regions := sum(len(sample.ignore) for sample in dataset):
-            yield f"YOLO cannot hold ignore regions: {regions} are left out, and become background"
+            yield f"YOLO cannot hold ignore regions: {regions} left out, as background"
         if occluded := sum(np.count_nonzero(sample.occlusion) for sample in dataset):
-            yield f"YOLO cannot hold occlusion: {occluded} people lose theirs"
+            yield f"YOLO cannot hold occlusion: {occluded} flags left out"
         problems: list[Any] = []
         for sample in dataset:
             mend_boxes(sample, problems)
         if problems:
-            yield f"YOLO cannot hold overhanging, empty or repeated boxes: {len(problems)} are clipped or left out"
+            yield f"YOLO cannot hold overhanging, empty or repeated boxes; mended: {len(problems)}"
         if len({sample.split is None for sample in dataset}) > 1:
             yield "data.yaml cannot list the frames that are in no split"
     if format != "coco" and any(sample.image_id is not None for sample in dataset):

@@ -82,7 +82,7 @@ def _read_shape(annotation: dict[str, Any], label: str) -> Shape:
 
 def _is_box(points: np.ndarray) -> bool:
     """Converters often fill `segmentation` with the box's corners, which is no silhouette."""
-    return len(points) <= 5 and all(len(set(axis)) <= 2 for axis in points.T.tolist())
+    return len(points) in (4, 5) and all(len(set(axis)) <= 2 for axis in points.T.tolist())
 
 
 Entry = tuple[dict[str, Any], list[dict[str, Any]]]  # an image and its annotations

@@ -44,6 +44,7 @@ _TEST_COUNTS = {
 _COUNTS = {f"{key}/V{video:03}": n for key, counts in _TEST_COUNTS.items() for video, n in enumerate(counts)}
 _FIRST_IDS = dict(zip(_COUNTS, accumulate(_COUNTS.values(), initial=0), strict=False))
 _NAME = re.compile(r"set(\d\d)[\\/_]V(\d{3})[\\/_](?:lwir[\\/_])?I(\d{5})(?!\d)", re.IGNORECASE)
+_LABEL_FOLDER = re.compile("annotation|labels?$", re.IGNORECASE)
 _SET = re.compile(r"set\d\d", re.IGNORECASE)
 _SUFFIXES = (".jpg", *sorted(IMAGE_SUFFIXES))
 
@@ -116,13 +117,25 @@ class Kaist:
         found = {f"{v.parent.name.lower()}/{v.name.upper()}": self.folder.child(v, "lwir") for v in videos}
         return {video: frames for video, frames in found.items() if frames}
 
+    @cached_property
+    def _flat_frames(self) -> dict[str, Path]:
+        """Copies of KAIST often keep the frames in one folder, as set06_V000_I00019.jpg."""
+        root = self.folder.image_root
+        files = entries(self.folder.child(root, "lwir", "images", "JPEGImages") or root)
+        images = [Path(file) for file in files if file.name.lower().endswith(_SUFFIXES)]
+        return {
+            name: image
+            for image in images
+            if "visible" not in image.name and (name := frame_name(image.name))
+        }
+
     def _image(self, name: str) -> Path | None:
         """None if there are no frames at all; if only this one is missing, where it should be."""
+        if not self._frame_folders:
+            return self._flat_frames.get(name)
         frames = self._frame_folders.get(name[:10])
         image = frames and self.folder.child(frames, *(name[11:] + suffix for suffix in _SUFFIXES))
-        if image is None and self._frame_folders:
-            return (frames or self.folder.image_root / "images" / name[:10] / "lwir") / f"{name[11:]}.jpg"
-        return image
+        return image or self.folder.image_root / "images" / name[:10] / "lwir" / f"{name[11:]}.jpg"
 
     @cached_property
     def _masks(self) -> MaskFiles:
@@ -165,16 +178,17 @@ class Kaist:
 def find_kaist(path: Path, image_root: Path | None) -> Kaist | None:
     """The KAIST labels at `path`, found without listing its hundreds of thousands of files."""
     if path.is_file():
-        root = path.parent.parent if path.parent.name.lower().startswith("annotation") else path.parent
+        root = path.parent.parent if _LABEL_FOLDER.match(path.parent.name) else path.parent
         return Kaist(path, Folder(root, image_root)) if sniff(path) == "kaist" else None
     # By name, so that annotations-xml-new comes before its -sanitized twin.
     inner = [Path(entry) for entry in entries(path) if entry.is_dir() and not _SET.fullmatch(entry.name)]
-    trees = [place for place in inner if re.match("annotation|label", place.name.lower())]
-    # A flat folder beside others may hold only the test labels.
-    for place in [*sorted(trees, key=lambda place: not any(_videos(place))), path]:
+    trees = [place for place in inner if _LABEL_FOLDER.match(place.name)]
+    # The XML tree has the improved test labels, and a flat folder beside it may hold only those.
+    trees.sort(key=lambda place: (not any(_videos(place)), "xml" not in place.name.lower()))
+    for place in [*trees, path]:
         if _holds_labels(place):
-            has_images = place != path or any(Folder(path).child(video, "lwir") for video in _videos(path))
-            return Kaist(place, Folder(path if has_images else path.parent, image_root))
+            is_inner = place == path and _LABEL_FOLDER.match(path.name)
+            return Kaist(place, Folder(path.parent if is_inner else path, image_root))
     for place in (path, *trees):
         files = [Path(entry) for entry in entries(place) if entry.name.lower().endswith(".json")]
         if file := next((file for file in files[:20] if sniff(file) == "kaist"), None):

@@ -1,5 +1,6 @@
 """Masks with no boxes: each connected patch of a class is one object."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -7,9 +8,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from warmsight.datasets.folder import Folder
+from warmsight.datasets.classes import PERSON_NAMES
+from warmsight.datasets.folder import Folder, fold
 from warmsight.datasets.labels import LabelledFrame, Labels, Part, Shape
-from warmsight.datasets.mask_files import COLOUR, mask_path, present, read_values
+from warmsight.datasets.mask_files import COLOUR, MaskFiles, mask_path, present, read_values
 from warmsight.datasets.outlines import Patch
 from warmsight.datasets.parsing import read_lines
 from warmsight.errors import InputError
@@ -19,8 +21,10 @@ MAX_CLASSES = 256
 
 
 def read(folder: Folder, names: dict[str, str]) -> Labels | None:
-    """`names` are by pixel value; CVAT's labelmap.txt names colours too."""
-    labels = Labels("masks", classes=dict(names))
+    """`names` are in the order of the pixel values; CVAT's labelmap.txt names colours too."""
+    if names and not re.search("back|void|unlabel", names.get("0", "background").lower()):
+        names = {str(value): name for value, name in enumerate(names.values(), 1)}  # 0 is the background
+    labels, mask_files = Labels("masks", classes=names), MaskFiles(folder)
     if labelmap := folder.child(folder.root, "labelmap.txt"):
         for value, (line_number, line) in enumerate(read_lines(labelmap)):
             try:
@@ -32,29 +36,26 @@ def read(folder: Folder, names: dict[str, str]) -> Labels | None:
                 raise InputError("expected name:red,green,blue", labelmap, line_number) from None
     for image in folder.images:
         if mask := mask_path(folder, image):
-            reader = partial(_read_frame, image, mask, labels.classes)
+            reader = partial(_read_frame, image, mask, labels.classes, mask_files.is_model_labelled(mask))
             labels.parts.append(Part(mask, folder.split_of(image.parent), reader))
     return labels if labels.parts else None
 
 
-def _read_frame(image: Path, mask: Path, names: dict[str, str]) -> Iterator[LabelledFrame]:
+def _read_frame(image: Path, mask: Path, names: dict[str, str], by_model: bool) -> Iterator[LabelledFrame]:
     values, size = read_values(mask), frame_size(image)
     if values.shape[::-1] != size:
         raise InputError("the mask is {1}×{0}, and its frame is {2}×{3}".format(*values.shape, *size), mask)
     found = present(values)
     if len(found) > MAX_CLASSES:
         raise InputError(f"this mask has {len(found)} colours; the limit is {MAX_CLASSES} classes", mask)
+    if found == {255} and "255" not in names:  # in a two-valued mask, white is the person
+        likely = [name for name in names.values() if fold(name) in PERSON_NAMES or len(names) == 1]
+        names = {"255": likely[0]} if likely else {}
     shapes = []
     for value in sorted(found):
         key = f"#{value - COLOUR:06x}" if value >= COLOUR else str(value)
         _, patches, boxes, _ = cv2.connectedComponentsWithStats((values == value).astype(np.uint8))
         for index, (left, top, width, height, _) in enumerate(boxes[1:].tolist(), 1):
             patch = Patch(patches[top : top + height, left : left + width] == index, left, top)
-            shapes.append(Shape(_class_name(key, names), patch.box, (patch.as_runs(),)))
-    yield LabelledFrame(image.name, image, size, shapes, prefer_outlines=True)
-
-
-def _class_name(key: str, names: dict[str, str]) -> str:
-    if len(names) == 1 and key in ("1", "255"):  # the one class is not the background
-        return next(iter(names.values()))
-    return names.get(key, key)
+            shapes.append(Shape(names.get(key, key), patch.box, (patch.as_runs(),)))
+    yield LabelledFrame(image.name, image, size, shapes, model_labelled=by_model, prefer_outlines=True)

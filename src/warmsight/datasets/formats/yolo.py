@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from warmsight.datasets.folder import SPLITS, Folder, frames_among, name_parts, split_named, walk
+from warmsight.datasets.folder import Folder, frames_among, name_parts, split_named, walk
 from warmsight.datasets.labels import LabelledFrame, Labels, Part, Shape
 from warmsight.datasets.parsing import number, read_lines, split_fields
 from warmsight.errors import InputError
@@ -26,8 +26,10 @@ def read(folder: Folder, settings: dict[str, Any], settings_file: Path | None) -
     listed = list(_listed_images(folder, settings, settings_file, labels)) if settings_file else []
     listed_splits, listed_images = {split for _, split in listed}, {image for image, _ in listed}
     found = [(image, folder.split_of(image.parent)) for image in folder.images if image not in listed_images]
-    # Roboflow leaves the test folder out of its data.yaml.
-    found = [(image, split) for image, split in found if not listed or split not in {None, *listed_splits}]
+    if listed:  # Roboflow leaves the test folder out of its data.yaml
+        known = {_without_split(parent) for parent in {image.parent for image in listed_images}}
+        found = [(image, split) for image, split in found if split and split not in listed_splits]
+        found = [(image, split) for image, split in found if _without_split(image.parent) in known]
     files = {image: label_file(folder, image) for image, _ in listed + found}
     # A frame with no label file is empty, unless nothing around it is labelled: previews, plots.
     labelled = {image.parent for image, file in files.items() if file}
@@ -47,6 +49,10 @@ def read(folder: Folder, settings: dict[str, Any], settings_file: Path | None) -
         if file.parent in label_folders and file not in used and file.name.lower() not in NAME_FILES
     ]
     return labels
+
+
+def _without_split(folder: Path) -> tuple[str, ...]:
+    return tuple("" if split_named(part) else part for part in folder.parts)
 
 
 def class_names(folder: Folder, settings: dict[str, Any], settings_file: Path | None) -> dict[str, str]:
@@ -72,10 +78,10 @@ def _listed_images(
     stated = settings.get("path")
     base = home / stated if isinstance(stated, str) and (home / stated).is_dir() else home
     for key, value in settings.items():
-        split = split_named(key) if key.isalpha() else None
-        for entry in _as_list(value) if split in SPLITS else []:
-            assert split
-            place = _locate(folder, entry, [base, home]) if isinstance(entry, str) else None
+        if not key.isalpha() or (split := split_named(key)) is None:
+            continue
+        for entry in _as_list(value):
+            place = _locate(folder, entry, [home, base]) if isinstance(entry, str) else None
             if place is None:
                 problem = (
                     f"the {split} split's folder, {entry if isinstance(entry, str) else '?'}, is missing"
@@ -85,15 +91,13 @@ def _listed_images(
                 yield from ((image, split) for image in frames_among(walk(place), place))
             else:
                 for _, line in read_lines(place):
-                    yield _locate(folder, line, [place.parent, base, home]) or place.parent / line, split
+                    yield _locate(folder, line, [place.parent, home, base]) or place.parent / line, split
 
 
 def _locate(folder: Folder, entry: str, bases: list[Path]) -> Path | None:
     """A listed path, though it may start with Roboflow's needless `../` or come from another machine."""
     if Path(entry).is_absolute() and Path(entry).exists():
         return Path(entry)
-    if entry.strip() in (".", "./"):
-        return bases[0]
     parts = name_parts(entry + "/end")[:-1]
     plain = [part for part in parts if part != ".."]
     # A shortened path must keep its split, or a missing val/images would turn into images.

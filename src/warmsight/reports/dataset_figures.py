@@ -1,0 +1,113 @@
+"""A data set as a table and pictures: the paper's Figures 3 and 4, and people's heights."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from warmsight.datasets.checks import require_image, require_size
+from warmsight.datasets.dataset import Dataset, Sample
+from warmsight.datasets.stats import groups, heights
+from warmsight.files import atomic_path, write_atomically
+from warmsight.frames import prepare_frame
+from warmsight.reports.drawing import GREEN, draw_box, draw_label
+from warmsight.reports.tables import Table
+
+TILE_WIDTH, COLUMNS, MOST_TILES = 320, 4, 12
+AMBER, WHITE = (0, 170, 255), (255, 255, 255)
+_COUNTS = ("frames", "people", "occluded", "ignore_regions", "masks", "model_labelled_masks")
+
+
+def stats_table(dataset: Dataset, rows: list[dict[str, Any]]) -> Table:
+    """`rows` come from `describe`."""
+    header = ["Split", "Condition", "Frames", "People", "Occluded", "Ignored", "Masks", "Model-labelled"]
+    cells = [
+        [
+            row["split"],
+            row["condition"],
+            *(f"{row[key]:,}" for key in _COUNTS),
+            f"{row['people'] / max(row['frames'], 1):.2f}",
+            " / ".join(f"{height:.0f}" for height in row["height_percentiles"].values()),
+        ]
+        for row in rows
+    ]
+    return Table(f"{dataset.path} ({dataset.format})", [*header, "Per frame", "Height 5/50/95%"], cells, 2)
+
+
+def write_figures(dataset: Dataset, folder: Path) -> list[Path]:
+    """Write the plots and, if there are images, the contact sheet."""
+    written = [folder / "people-per-frame.png", folder / "heights.png"]
+    _write_plots(dataset, *written)
+    if shown := [sample for sample in dataset if sample.image]:
+        written.append(folder / "contact-sheet.png")
+        write_atomically(written[-1], cv2.imencode(".png", contact_sheet(shown))[1].tobytes())
+    return written
+
+
+def _write_plots(dataset: Dataset, counts_file: Path, heights_file: Path) -> None:
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import MaxNLocator, ScalarFormatter
+
+    from warmsight.reports.score_plots import COLOURS
+
+    splits = {split: samples for (split, condition), samples in groups(dataset).items() if condition == "all"}
+    splits = {split: samples for split, samples in splits.items() if split != "all"} or splits
+    colours = COLOURS[: len(splits)]
+    counts = [[len(sample.boxes) for sample in samples] for samples in splits.values()]
+    tall = [heights(samples).clip(min=1) for samples in splits.values()]
+    count_bins = np.arange(max(max(each, default=0) for each in counts) + 2) - 0.5
+    every = np.concatenate(tall) if len(heights(dataset.samples)) else np.array([50])
+    height_bins = np.geomspace(every.min() / 1.1, every.max() * 1.1, 25)
+    for path, values, bins, labels in (
+        (counts_file, counts, count_bins, ("People in a frame", "Frames")),
+        (heights_file, tall, height_bins, ("Height in pixels", "People")),
+    ):
+        figure = Figure(figsize=(7, 3.6), layout="constrained")
+        axes = figure.subplots()
+        axes.hist(values, bins.tolist(), label=list(splits), color=colours, rwidth=0.85)
+        axes.set(xlabel=labels[0], ylabel=labels[1])
+        if path == heights_file:
+            axes.set_xscale("log", base=2)
+            axes.xaxis.set_major_formatter(ScalarFormatter())
+        else:
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.legend(frameon=False)
+        with atomic_path(path) as draft:
+            figure.savefig(draft, dpi=130)
+
+
+def contact_sheet(samples: Sequence[Sample]) -> np.ndarray:
+    """A BGR sheet of evenly spread frames with people, each with its mask below it where any has one."""
+    with_people = [sample for sample in samples if len(sample.boxes)] or list(samples)
+    pool = [sample for sample in with_people if sample.read_mask] or with_people
+    count = min(len(pool), MOST_TILES if pool[0].read_mask is None else 2 * COLUMNS)
+    chosen = [pool[(2 * index + 1) * len(pool) // (2 * count)] for index in range(count)]
+    height = round(TILE_WIDTH * np.clip(chosen[0].size[1] / chosen[0].size[0], 0.4, 1.5))
+    tiles = [_tile(sample, height) for sample in chosen]
+    tiles += [np.full_like(tiles[0], 255)] * (-count % COLUMNS if count > COLUMNS else 0)
+    return np.vstack([np.hstack(tiles[start : start + COLUMNS]) for start in range(0, len(tiles), COLUMNS)])
+
+
+def _tile(sample: Sample, height: int) -> np.ndarray:
+    scale = min(TILE_WIDTH / sample.size[0], height / sample.size[1])
+    size = [max(int(side * scale), 1) for side in sample.size]
+
+    def panel(grey: np.ndarray, what: str) -> np.ndarray:
+        require_size(sample, grey.shape, what)
+        canvas = np.full((height + 4, TILE_WIDTH + 4, 3), 255, np.uint8)
+        canvas[: size[1], : size[0]] = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)[..., None]
+        return canvas
+
+    panels = [panel(prepare_frame(require_image(sample)), "image")]
+    for boxes, colour in ((sample.ignore, AMBER), (sample.boxes, GREEN)):
+        for box in (boxes * scale).clip(0, size * 2):
+            draw_box(panels[0], box, colour)
+    draw_label(panels[0], sample.name[:44].encode("ascii", "replace").decode(), 0, 0, WHITE)
+    if sample.read_mask:
+        panels.append(panel(sample.read_mask().astype(np.uint8) * 255, "mask"))
+        if sample.mask_is_model_labelled:
+            draw_label(panels[1], "model-labelled", 0, 0, WHITE)
+    return np.vstack(panels)

@@ -1,0 +1,51 @@
+"""The paper's saliency data set, made from any data set with boxes."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from warmsight.datasets.checks import require_image, require_size
+from warmsight.datasets.dataset import Dataset, Sample
+from warmsight.datasets.outlines import Patch, draw_outlines
+from warmsight.errors import UsageError
+from warmsight.frames import prepare_frame
+from warmsight.models.model import Model
+from warmsight.saliency.box_masks import BoxMethod, frame_mask, grabcut_mask, threshold_mask
+from warmsight.saliency.prompted_masks import PromptedMasks
+
+METHODS = ("learned", "threshold", "grabcut")
+
+
+def add_masks(
+    dataset: Dataset,
+    method: str = "learned",
+    *,
+    model: str | Path | Model = "default",
+    threads: int | None = None,
+    overwrite: bool = False,
+    progress: Callable[[list[Sample]], Iterable[Sample]] = iter,
+) -> Dataset:
+    """Give each frame with no mask (with `overwrite`, every frame) a model-labelled one from its boxes.
+
+    The masks are kept in memory as run lengths; `write_dataset` saves them.
+    """
+    if method not in METHODS:
+        raise UsageError(f"there is no mask method {method!r}; the methods are {', '.join(METHODS)}")
+    wanted = [sample for sample in dataset if overwrite or sample.read_mask is None]
+    if not wanted:
+        return dataset
+    classical: dict[str, BoxMethod] = {"threshold": threshold_mask, "grabcut": grabcut_mask}
+    cut = classical.get(method) or PromptedMasks(model, threads)
+    made = {sample: _with_mask(sample, cut) for sample in progress(wanted)}
+    return replace(dataset, samples=[made.get(sample, sample) for sample in dataset])
+
+
+def _with_mask(sample: Sample, cut: BoxMethod) -> Sample:
+    outlines = []
+    if len(sample.boxes):
+        grey = prepare_frame(require_image(sample))
+        require_size(sample, grey.shape, "image")
+        outlines.append(Patch(frame_mask(grey, sample.boxes, cut)).as_runs())
+    read_mask = partial(draw_outlines, outlines, sample.size)
+    return replace(sample, read_mask=read_mask, mask_is_model_labelled=True, mask_file=None)
