@@ -22,7 +22,7 @@ Interval = tuple[float, float]
 class Result:
     """One detector. `result["night"].lamr` is a score; `result.intervals["night"]["lamr"]` its 95% interval.
 
-    After the first result, intervals also has `lamr_difference` and `ap50_difference`: this one less the first.
+    Results after the first also have intervals for `lamr_difference` and `ap50_difference`.
     """
 
     name: str

@@ -59,6 +59,6 @@ def misnumbering(
             return
     if min(len(best), len(order)) >= ENOUGH_BOXES and own[0] <= 0.2 * len(best):
         yield (
-            f"only {own[0]} of its best {len(best)} boxes fit a label; check that it numbers these very frames, "
-            "and that its boxes are x, y, width and height in pixels"
+            f"only {own[0]} of its best {len(best)} boxes fit a label; check that it numbers these very "
+            "frames, and that its boxes are x, y, width and height in pixels"
         )

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+SCORING_THRESHOLD = 0.01  # curves need the weak boxes too
+
 Source = str | Path | Sequence[Detections]
 
 
@@ -37,15 +39,16 @@ def evaluate(
     person: str | None = None,
     images: str | Path | None = None,
     category: str | int | None = None,
-    threshold: float = 0.01,
+    threshold: float = SCORING_THRESHOLD,
     threads: int | None = None,
     device: str = "cpu",
 ) -> Comparison:
     """Score result files, and then models, on a data set; with neither, the default model.
 
-    `results` may map names to files, or to one `Detections` for each frame. `split` defaults to test, else val,
-    else everything; `protocol` to reasonable on KAIST and all elsewhere; `intervals` to whether there are several
-    results. `false_alarms` is the rate per frame to give a threshold for. Models keep scores from `threshold` up.
+    `results` may map names to files, or to one `Detections` for each frame. `split` defaults to test, else
+    val, else everything; `protocol` to reasonable on KAIST and all elsewhere; `intervals` to whether there
+    are several results. `false_alarms` is the rate per frame to give a threshold for. Models keep their
+    scores from `threshold` up.
     """
     if protocol is not None:
         choose_protocol(protocol, min_height)  # a wrong call should not wait for the labels to load

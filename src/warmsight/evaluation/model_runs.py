@@ -10,13 +10,9 @@ from warmsight.detection.detections import Detections
 from warmsight.detection.detector import Detector
 from warmsight.errors import UsageError
 
-SCORING_THRESHOLD = 0.01  # curves need the weak boxes too
 
-
-def run_model(
-    detector: Detector, samples: Sequence[Sample], threshold: float = SCORING_THRESHOLD
-) -> list[Detections]:
-    """One `Detections` for each sample. A frame that cannot be read stops the job: a partial score would mislead."""
+def run_model(detector: Detector, samples: Sequence[Sample], threshold: float) -> list[Detections]:
+    """One `Detections` for each sample. A bad frame stops the job, since a partial score would mislead."""
     images = [sample.image for sample in samples if sample.image and sample.image.is_file()]
     if not images:
         raise UsageError(

@@ -1,7 +1,9 @@
 """Finding the frames of a result file in a data set, by name or by number."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -111,9 +113,7 @@ def _numberings(file: ResultFile, dataset: Dataset, others: Others) -> Iterator[
         stems = {int(sample.name): n for n, sample in enumerate(samples) if sample.name.isdecimal()}
         if coco and len(stems) == len(samples):
             yield stems, "its image_id is read as the number in each frame's file name"
-        order = sorted(
-            range(len(samples)), key=lambda n: natural_order(str(samples[n].image or samples[n].name))
-        )
+        order = _order(samples, in_time=video or file.tracked)
         ends = (
             f"{first} is {samples[order[0]].name}, and {first + len(order) - 1} is {samples[order[-1]].name}"
         )
@@ -124,5 +124,9 @@ def _numberings(file: ResultFile, dataset: Dataset, others: Others) -> Iterator[
         yield from tables([*dataset.samples, *rest])
 
 
-def natural_order(path):
-    return path
+def _order(samples: Sequence[Sample], in_time: bool) -> list[int]:
+    """As `detect` takes files: by name, but frame9 before frame10 where they follow each other in time."""
+    paths = [str(sample.image or sample.name) for sample in samples]
+    if in_time:
+        paths = [re.sub(r"\d+", lambda digits: digits[0].zfill(24), path) for path in paths]
+    return sorted(range(len(paths)), key=lambda position: PurePath(paths[position]).parts)

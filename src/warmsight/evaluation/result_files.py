@@ -32,10 +32,11 @@ FrameKey = str | int | VideoFrame
 
 @dataclass
 class ResultFile:
-    """What a file says, before its frames are found in a data set. A `place` is a line, or an entry of JSON."""
+    """What a file says, before its frames are looked up. A `place` is a line, or an entry of a JSON list."""
 
     path: Path
     format: str = "text"  # or csv, jsonl, coco
+    tracked: bool = False
     places: dict[FrameKey, int] = field(default_factory=dict)  # where each frame first appears
     sizes: dict[FrameKey, tuple[int, int] | None] = field(default_factory=dict)
     keys: list[FrameKey] = field(default_factory=list)  # one for each row
@@ -176,6 +177,7 @@ def _read_row(file: ResultFile, columns: list[str], fields: list[str], line_numb
     else:
         key = _whole(row["frame"]) if _is_number(row["frame"]) else row["frame"]
     file.places.setdefault(key, line_number)
+    file.tracked |= row.get("track", "") not in ("", "-1")
     corners = "x2" in row
     file.add(key, [row[name] for name in (CORNERS if corners else SIZES)], row["score"], corners=corners)
 

@@ -12,8 +12,7 @@ from warmsight.datasets.folder import walk
 from warmsight.errors import InputError, UsageError
 from warmsight.evaluation.frame_names import find_frames, open_dataset
 from warmsight.evaluation.saliency_scores import SaliencyScores, score_saliency
-from warmsight.frames import IMAGE_SUFFIXES
-from warmsight.frames.stills import read_image
+from warmsight.frames.stills import IMAGE_SUFFIXES, read_pages
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +59,7 @@ def evaluate_saliency(
 
 def read_map(path: Path) -> np.ndarray:
     """(H, W) uint8, or float32 from 0 to 1. In a fused frame the map is the red channel."""
-    pixels = read_image(path)
+    pixels = next(read_pages(path))
     pixels = pixels[..., min(2, pixels.shape[2] - 1)] if pixels.ndim == 3 else pixels
     if pixels.dtype == np.uint8:
         return pixels

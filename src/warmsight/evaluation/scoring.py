@@ -83,7 +83,7 @@ class Scores:
         return self._counts[0] / max(self.people, 1), metrics.precision_envelope(*self._counts)
 
     def redrawn(self, times: np.ndarray) -> tuple[float, float]:
-        """Miss rate and AP50 if each frame stood `times` (one for each frame) in the set; NaN if undefined."""
+        """Miss rate and AP50 if frame n stood `times[n]` times in the set; NaN if undefined."""
         people = times[self.matches.truth.people.frames].sum()
         if not people:
             return np.nan, np.nan

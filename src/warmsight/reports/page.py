@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def write_page(path: Path, template: Path, **context: Any) -> None:
-    """Fill a template file, which may lie in any package. Every value is escaped. `base.html` needs `title`."""
+    """Fill a template file from any package. Every value is escaped. `base.html` needs `title`."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader([template.parent, Path(__file__).with_name("templates")]),
         autoescape=True,

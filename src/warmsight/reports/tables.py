@@ -63,7 +63,8 @@ def comparison_tables(comparison: Comparison) -> list[Table]:
     split = f", split {comparison.split}" if comparison.split else ""
     caption = (
         f"Protocol {protocol.name}{split}: {protocol.description}.\n"
-        f"LAMR is the log-average miss rate. The threshold gives {comparison.false_alarms:g} false alarms per frame."
+        f"LAMR is the log-average miss rate. "
+        f"The threshold gives {comparison.false_alarms:g} false alarms per frame."
         + "\nBrackets hold 95% bootstrap intervals over frames."
         * bracketed
     )
