@@ -9,11 +9,13 @@ if TYPE_CHECKING:
     from warmsight.detection.detector import Detector
     from warmsight.errors import InputError, UsageError, WarmsightError
     from warmsight.evaluation import evaluate
+    from warmsight.frames import FrameOptions
 
 __all__ = [
     "Dataset",
     "Detections",
     "Detector",
+    "FrameOptions",
     "InputError",
     "UsageError",
     "WarmsightError",
@@ -27,6 +29,7 @@ _HOMES = {
     "load_dataset": "datasets",
     "Detections": "detection.detections",
     "Detector": "detection.detector",
+    "FrameOptions": "frames",
     "InputError": "errors",
     "UsageError": "errors",
     "WarmsightError": "errors",

@@ -1,17 +1,29 @@
 """Frame in, people out."""
 
+import os
+from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 
 from warmsight.boxes import area, clip
 from warmsight.detection.detections import Detections
+from warmsight.detection.streaming import SourceEnd, detect_frames, read_sources
 from warmsight.detection.suppression import suppress
-from warmsight.errors import UsageError
-from warmsight.frames import prepare_frame
+from warmsight.errors import InputError, UsageError
+from warmsight.frames import FrameOptions, prepare_frame
+from warmsight.frames.blank import is_blank
+from warmsight.frames.options import AUTOMATIC
+from warmsight.frames.reading import Frame, frames_from_arrays
+from warmsight.frames.sources import find_sources
 from warmsight.models.model import Model, load_model
+from warmsight.saliency.pipeline import SaliencyMaker, detector_input
+
+MAX_SCALED_PIXELS = 8_000_000  # only a frame far longer than it is wide comes near this
 
 
 class Detector:
@@ -19,19 +31,26 @@ class Detector:
 
     `model` is `default`, `fast`, a training run's folder or an export. `threads` defaults to all cores.
     `device` is `cpu`, `cuda`, `cuda:1`, or the name of another installed ONNX Runtime provider.
+    `options` overrides what is otherwise guessed about each frame.
     """
 
     def __init__(
-        self, model: str | Path | Model = "default", *, threads: int | None = None, device: str = "cpu"
+        self,
+        model: str | Path | Model = "default",
+        *,
+        threads: int | None = None,
+        device: str = "cpu",
+        options: FrameOptions = AUTOMATIC,
     ) -> None:
-        self.model = load_model(model)
-        stage = self.model.manifest.stages.detector
-        if stage is None:
+        self.model, self.options = load_model(model), options
+        stages = self.model.manifest.stages
+        if stages.detector is None:
             raise UsageError(
                 f"{self.model.name} makes saliency maps and finds no boxes; use warmsight saliency"
             )
-        self._stage = stage
-        self._graph = self.model.open_graph(stage.graph, threads=threads, device=device)
+        self._stage = stages.detector
+        self._graph = self.model.open_graph(self._stage.graph, threads=threads, device=device)
+        self._saliency_maker = stages.saliency and SaliencyMaker(self.model, threads=threads, device=device)
 
     @property
     def threshold(self) -> float:
@@ -40,20 +59,73 @@ class Detector:
 
     def __call__(self, frame: str | Path | np.ndarray, threshold: float | None = None) -> Detections:
         """Find the people in an image file, or in an array: uint8, uint16 or float; grey or colour."""
-        return self.find(prepare_frame(frame), threshold)
+        return self.find(prepare_frame(frame, self.options), threshold)
+
+    def stream(
+        self, source: str | Path | int | Iterable[Any], threshold: float | None = None, *, track: bool = False
+    ) -> Iterator[tuple[Frame, Detections]]:
+        """Each frame and its people, from anything that `detect` takes or from an iterable of arrays.
+
+        If an input cannot be read, the rest are done, and an `InputError` at the end names it.
+        """
+        threshold = None if threshold is None else check_threshold(threshold)
+        if isinstance(source, np.ndarray) and (
+            source.ndim == 2 or (source.ndim == 3 and source.shape[2] <= 4)
+        ):
+            source = [source]
+        items = iter([source] if isinstance(source, str | os.PathLike | int) else source)
+        if (first := next(items, None)) is None:
+            return
+        frames: Iterable[Frame | SourceEnd]
+        if isinstance(first, str | os.PathLike | int):
+            sources = find_sources(map(str, chain([first], items)), self.options)
+            frames, workers = read_sources(self, sources), int(sources[0].kind != "live")
+        else:
+            frames, workers = frames_from_arrays(chain([first], items), self.options), 0
+        errors = []
+        for item in detect_frames(self, frames, threshold, first_track=1 if track else None, workers=workers):
+            if not isinstance(item, SourceEnd):
+                yield item
+            elif item.error:
+                errors.append(item.error)
+        if errors:
+            raise InputError("\n".join(errors))
 
     def find(self, grey: np.ndarray, threshold: float | None = None) -> Detections:
         """Find the people in a prepared frame: (H, W) uint8, white-hot."""
-        threshold = self.threshold if threshold is None else threshold
-        if not 0 <= threshold <= 1:
-            raise UsageError(f"the threshold must lie between 0 and 1, not {threshold}")
+        threshold = self.threshold if threshold is None else check_threshold(threshold)
         height, width = grey.shape
-        scaled = self._stage.resize.apply(grey)
-        outputs = self._graph(scaled)
+        self.check_shape(width, height)
+        if is_blank(grey):  # standardised, its noise would look like a scene
+            empty = Detections.empty()
+            has_map = self._saliency_maker or "saliency" in self._graph.outputs
+            blank_map = partial(np.zeros, grey.shape, np.float32) if has_map else None
+            return Detections(empty.xyxy, empty.scores, make_saliency=blank_map)
+        saliency = self._saliency_maker(grey) if self._saliency_maker else None
+        scaled = self._stage.resize.apply(detector_input(grey, saliency, self._stage.input))
+        outputs = self._graph(scaled if scaled.ndim == 2 else scaled.transpose(2, 0, 1))
         kept = suppress(outputs["boxes"], outputs["scores"], threshold, self._stage.nms_iou)
         to_source = np.array([width / scaled.shape[1], height / scaled.shape[0]] * 2, np.float32)
         boxes = clip(outputs["boxes"][kept] * to_source, width, height)
         inside = area(boxes) > 0
-        saliency = outputs.get("saliency")
+        saliency = outputs.get("saliency") if saliency is None else saliency
         enlarge = None if saliency is None else partial(cv2.resize, saliency, (width, height))
         return Detections(boxes[inside], outputs["scores"][kept][inside], make_saliency=enlarge)
+
+    def check_shape(self, width: int, height: int, source: str | None = None) -> None:
+        """Refuse a frame that would be huge once its short side is scaled for the network."""
+        if (
+            not width * height
+            or width * height * self._stage.resize.scale(width, height) ** 2 > MAX_SCALED_PIXELS
+        ):
+            raise InputError(
+                f"a frame of {width}×{height} is too narrow for its length: scaled for this model, it would "
+                f"pass the limit of {MAX_SCALED_PIXELS:,} pixels; cut it into pieces",
+                source,
+            )
+
+
+def check_threshold(threshold: float) -> float:
+    if not 0 <= threshold <= 1:
+        raise UsageError(f"the threshold must lie between 0 and 1, not {threshold}")
+    return threshold

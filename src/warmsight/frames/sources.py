@@ -12,7 +12,6 @@ from warmsight.errors import InputError, UsageError
 from warmsight.frames.options import AUTOMATIC, FrameOptions
 from warmsight.frames.stills import DUMP_SUFFIXES, IMAGE_SUFFIXES, is_dump
 
-
 DOWNLOAD_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".mpg", ".mpeg"})
 VIDEO_SUFFIXES = DOWNLOAD_SUFFIXES | {
     ".ts",
@@ -31,7 +30,6 @@ CAMERA = re.compile(r"\d{1,2}|/dev/video\d+|/dev/v4l/.+|video=.+")
 ADDRESS = re.compile(r"(\w{2,}):/+(.*)", re.DOTALL)
 # Folders that data sets keep beside their thermal frames.
 COMPANIONS = {"visible": "lwir", "masks": "images"}
-DRAWN_MARKER = ".warmsight-drawn"  # in folders of annotated pictures, which are not inputs
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,18 +43,13 @@ class Source:
         return self.kind in ("stills", "video")
 
 
-def find_sources(
-    given: Iterable[str | Path], options: FrameOptions = AUTOMATIC, in_time_order: bool = False
-) -> list[Source]:
-    """Each file once, in the order given. Folders and patterns are sorted by name.
-
-    `in_time_order` sorts numbers in names by their value, so that frame9 comes before frame10.
-    """
+def find_sources(given: Iterable[str | Path], options: FrameOptions = AUTOMATIC) -> list[Source]:
+    """Each file once, in the order given. Folders and patterns come in `natural_order`."""
     given = list(map(str, given))
     found: dict[str, Source] = {}
     for text in given:
-        for source in _expand(text, options, in_time_order):
-            found.setdefault(os.path.normpath(source.location), source)
+        for source in _expand(text, options):
+            found.setdefault(os.path.abspath(source.location), source)  # noqa: PTH100
     sources = list(found.values())
     if len(sources) > 1 and any(source.kind == "live" for source in sources):
         raise UsageError("a camera or stream never ends, so it must be the only source; run one job for each")
@@ -76,7 +69,7 @@ def public_name(location: str) -> str:
     return f"{scheme}://" + re.split(r"[?#;]|/[^/?]*=", place)[0]
 
 
-def _expand(text: str, options: FrameOptions, in_time_order: bool) -> list[Source]:
+def _expand(text: str, options: FrameOptions) -> list[Source]:
     if text.startswith("/dev/v") or not os.path.lexists(text):
         if CAMERA.fullmatch(text):
             return [Source(text, text, "live")]
@@ -92,8 +85,7 @@ def _expand(text: str, options: FrameOptions, in_time_order: bool) -> list[Sourc
     paths = [path for match in matches for path in _files_under(match, options)]
     if not paths:
         raise UsageError(f"no images or videos in {text}")
-    order = _by_number if in_time_order else PurePath
-    return [_file(path, options) for path in sorted(paths, key=order)]
+    return [_file(path, options) for path in sorted(paths, key=natural_order)]
 
 
 def _address(text: str) -> Source:
@@ -125,7 +117,7 @@ def _files_under(top: str, options: FrameOptions) -> Iterator[str]:
     seen = set()
     for folder, folders, files in os.walk(top, onerror=refuse, followlinks=True):
         real = os.path.realpath(folder)
-        if real in seen or (DRAWN_MARKER in files and folder != top):
+        if real in seen:
             folders.clear()
             continue
         seen.add(real)
@@ -135,5 +127,6 @@ def _files_under(top: str, options: FrameOptions) -> Iterator[str]:
         yield from (str(PurePath(folder, name)) for name in files if name[0] != "." and wanted(name))
 
 
-def _by_number(path: str) -> list[str | int]:
+def natural_order(path: str) -> list[str | int]:
+    """A sort key under which frame9 comes before frame10."""
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", path))]

@@ -1,0 +1,159 @@
+import logging
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, BadParameter, Exit, Option
+
+if TYPE_CHECKING:
+    from warmsight.detection.job import DetectionJob
+
+log = logging.getLogger(__name__)
+
+INTERRUPTED = 130
+
+
+def command(
+    sources: Annotated[
+        list[str],
+        Argument(
+            metavar="SOURCE...", help="Images, videos, folders, patterns, or one camera or stream address."
+        ),
+    ],
+    model: Annotated[
+        str, Option(metavar="M", help="A shipped name, a run's folder or an export.")
+    ] = "default",
+    threshold: Annotated[
+        float | None,
+        Option(
+            metavar="T", help="The lowest score to report. [default: the model's; 0.01 for coco and kaist]"
+        ),
+    ] = None,
+    format: Annotated[
+        str | None,
+        Option(metavar="F", help="jsonl, csv, coco, kaist or mot. [default: jsonl; csv for --out *.csv]"),
+    ] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write here, not to standard output.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on with the stopped job that wrote --out.")] = False,
+    draw: Annotated[Path | None, Option(metavar="DIR", help="Save pictures and videos with boxes.")] = None,
+    track: Annotated[bool, Option("--track", help="Give each person an identity over time.")] = False,
+    show: Annotated[bool, Option("--show", help="Serve a live view to this machine's browser.")] = False,
+    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="For --show; 0 takes a free one.")] = 0,
+    polarity: Annotated[str, Option(metavar="P", help="auto, white-hot or black-hot.")] = "auto",
+    palette: Annotated[
+        str, Option(metavar="NAME", help="auto, none, or a palette such as ironbow, rainbow, lava or jet.")
+    ] = "auto",
+    gain: Annotated[
+        tuple[float, float] | None, Option(metavar="LOW HIGH", help="The raw values for black and white.")
+    ] = None,
+    size: Annotated[
+        str | None, Option(metavar="WxH", help="Of a headerless Y16 dump, or for a camera.")
+    ] = None,
+    threads: Annotated[int | None, Option(metavar="N", min=1, help="[default: all cores]")] = None,
+    device: Annotated[str, Option(metavar="D", help="cpu, cuda, cuda:1 or another provider.")] = "cpu",
+) -> None:
+    """Find people in images, video and live streams."""
+    import cv2
+
+    from warmsight.detection.job import DetectionJob
+    from warmsight.frames import FrameOptions
+    from warmsight.reports.drawing import draw_people
+
+    cv2.setNumThreads(1)  # the cores are the network's
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # bad files are named by our messages
+    job = DetectionJob(
+        sources,
+        model=model,
+        threshold=threshold,
+        format=(format or ("csv" if out and out.suffix.lower() == ".csv" else "jsonl")).lower(),
+        out=out,
+        track=track,
+        resume=resume,
+        threads=threads,
+        device=device,
+        options=FrameOptions(polarity.lower(), palette.lower(), gain, _parse_size(size)),
+    )
+    # The weak boxes that a scoring format keeps would only clutter a picture.
+    lowest_drawn = job.detector.threshold if threshold is None and not track else 0
+    started = time.monotonic()
+    with ExitStack() as stack:
+        stack.enter_context(_stopping_on_signals(job.stop))
+        viewers = [stack.enter_context(closing(each)) for each in _viewers(job, draw, show, port)]
+        results = stack.enter_context(closing(job.run()))
+        if sys.stderr.isatty() and (out or not sys.stdout.isatty()):
+            stack.enter_context(_progress(job))
+        for frame, people in results:
+            if viewers:
+                picture = draw_people(frame.picture, people[people.scores >= lowest_drawn])
+                for viewer in viewers:
+                    viewer.write(frame, picture)
+    if job.frames > 1 or job.failed:
+        log.info("%s, seconds: %.1f", job.summary(), time.monotonic() - started)
+    raise Exit(INTERRUPTED if not (job.is_complete or job.is_live) else int(job.failed > 0))
+
+
+def _parse_size(size: str | None) -> tuple[int, int] | None:
+    if size is None:
+        return None
+    width, _, height = size.lower().replace("×", "x").partition("x")
+    if not (width.strip().isdecimal() and height.strip().isdecimal()):
+        raise BadParameter(f"give width and height, such as 640x512, not {size}", param_hint="--size")
+    return int(width), int(height)
+
+
+def _viewers(job: "DetectionJob", draw: Path | None, show: bool, port: int) -> Iterator[Any]:
+    if draw:
+        from warmsight.reports.annotated import AnnotatedFiles
+
+        yield AnnotatedFiles(draw, job.sources)
+    if show:
+        from warmsight.reports.live_view import LiveView
+
+        view = LiveView(job.sources[0].name, port)
+        log.info("live view: %s", view.address)
+        yield view
+
+
+@contextmanager
+def _stopping_on_signals(stop: threading.Event) -> Iterator[None]:
+    """The first Ctrl-C or SIGTERM lets the job end between frames; a second acts as usual."""
+
+    def restore() -> None:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+    def ask_to_stop(*_: object) -> None:
+        stop.set()
+        restore()
+
+    before = {number: signal.signal(number, ask_to_stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        restore()
+
+
+@contextmanager
+def _progress(job: "DetectionJob") -> Iterator[None]:
+    from rich.console import Console
+    from rich.live import Live
+
+    def line() -> str:
+        return f"{job.sources_ended} of {len(job.sources)} sources done; {job.summary()}"
+
+    # Messages go through the display while it runs, so that they stand above its line.
+    handlers = [
+        each for each in logging.getLogger("warmsight").handlers if type(each) is logging.StreamHandler
+    ]
+    with ExitStack() as stack:
+        console = Console(stderr=True, soft_wrap=True)
+        stack.enter_context(Live(get_renderable=line, console=console, transient=True, redirect_stdout=False))
+        for handler in handlers:
+            stack.callback(handler.setStream, handler.stream)
+            handler.setStream(sys.stderr)
+        yield

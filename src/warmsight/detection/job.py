@@ -1,0 +1,169 @@
+"""A whole `detect` job: sources in, a result file out."""
+
+import hashlib
+import logging
+import threading
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from warmsight.detection.detections import Detections
+from warmsight.detection.detector import Detector, check_threshold
+from warmsight.detection.result_file import ResultWriter
+from warmsight.detection.result_formats import FORMATS, FrameResult
+from warmsight.detection.streaming import SourceEnd, detect_frames, read_sources
+from warmsight.errors import UsageError
+from warmsight.files import refuse_overwriting
+from warmsight.frames.options import AUTOMATIC, FrameOptions
+from warmsight.frames.reading import Frame
+from warmsight.frames.sources import SUFFIXES, Source, find_sources
+from warmsight.models.runtime import available_cores
+
+log = logging.getLogger(__name__)
+
+MAX_WORKERS = 4  # frames in the network at once; each holds its own activations
+
+
+class DetectionJob:
+    """Checks its arguments when made. `run` does the work, and ends early and cleanly once `stop` is set."""
+
+    def __init__(
+        self,
+        given: Sequence[str],
+        *,
+        model: str = "default",
+        threshold: float | None = None,
+        format: str = "jsonl",
+        out: Path | None = None,
+        track: bool = False,
+        resume: bool = False,
+        threads: int | None = None,
+        device: str = "cpu",
+        options: FrameOptions = AUTOMATIC,
+    ) -> None:
+        if format not in FORMATS:
+            raise UsageError(f"unknown format {format}; choose from {', '.join(FORMATS)}")
+        if threshold is None and not track:
+            threshold = FORMATS[format].threshold
+        self._threshold, self._track = None if threshold is None else check_threshold(threshold), track
+        self.sources = find_sources(given, options)
+        self._kaist_numbers = _kaist_numbers(self.sources) if format in ("kaist", "coco") else {}
+        if self._kaist_numbers:
+            self.sources = [source for source in self.sources if source.name in self._kaist_numbers]
+        self.is_live = self.sources[0].kind == "live"
+        if format == "mot" and len(self.sources) > 1 and any(each.kind != "stills" for each in self.sources):
+            raise UsageError("a MOT file holds one sequence; run one job for each video")
+        if out is not None:
+            _check_output(out, [model, *(source.location for source in self.sources if source.is_file)])
+
+        # Several frames on a core each go faster than one frame on several cores.
+        threads = available_cores() if threads is None else threads
+        one_by_one = self.is_live or (len(self.sources) == 1 and self.sources[0].kind == "stills")
+        self._workers = 0 if one_by_one or threads < 2 else min(threads, MAX_WORKERS)
+        threads -= max(self._workers - 1, 0)  # each worker is one of the network's threads itself
+        self.detector = Detector(model, threads=threads, device=device, options=options)
+
+        manifest = self.detector.model.manifest.model_dump_json()
+        settings = {"format": format, "threshold": threshold, "track": track, **asdict(options)}
+        settings["model"] = _digest([manifest])
+        if format in ("kaist", "mot"):  # frames are numbered by their place among the sources
+            settings["sources"] = _digest([source.name for source in self.sources])
+        self._writer = ResultWriter(out, format, None if self.is_live else settings, resume)
+        if strangers := self._writer.done.keys() - {source.name for source in self.sources}:
+            raise UsageError(
+                f"{out} holds {min(strangers)}, which is not among these sources; name them as before"
+            )
+
+        self.stop = threading.Event()
+        self.frames = self.people = self.dropped = self.failed = 0
+        self.sources_ended = len(self._writer.ended)
+
+    def run(self) -> Generator[tuple[Frame, Detections], None, None]:
+        """Give each frame and its people, and write them when the caller is done with them."""
+        writer = self._writer
+        waiting = [source for source in self.sources if source.name not in writer.ended]
+        frames = read_sources(self.detector, waiting, self.stop, writer.done)
+        first_track = writer.last_track + 1 if self._track else None
+        counts = dict(writer.done)
+        firsts = self._first_numbers(counts)
+        first = next(firsts, 0)
+        try:
+            for item in detect_frames(
+                self.detector, frames, self._threshold, first_track=first_track, workers=self._workers
+            ):
+                if isinstance(item, SourceEnd):
+                    self._end(item)
+                    first = next(firsts, 0)
+                    continue
+                frame, people = item
+                yield item
+                writer.write(self._result(frame, people, first))
+                counts[frame.source] = frame.index + 1
+                self.frames, self.people = self.frames + 1, self.people + len(people)
+                self.dropped = frame.dropped or 0
+        finally:
+            writer.close(complete=self.is_complete)
+
+    @property
+    def is_complete(self) -> bool:
+        return self.sources_ended == len(self.sources)
+
+    def summary(self) -> str:
+        extras = {"frames dropped": self.dropped, "sources failed": self.failed}
+        counts = {"frames": self.frames, "boxes": self.people} | {k: n for k, n in extras.items() if n}
+        return ", ".join(f"{name}: {count:,}" for name, count in counts.items())
+
+    def _first_numbers(self, counts: dict[str, int]) -> Iterator[int]:
+        """The number of each waiting source's first frame. An unreadable file keeps its place."""
+        number = 1
+        for source in self.sources:
+            if source.name not in self._writer.ended:
+                yield self._kaist_numbers.get(source.name, number)
+            number += counts.pop(source.name, 1)
+
+    def _end(self, end: SourceEnd) -> None:
+        self.sources_ended += 1
+        if end.error:  # not noted as ended, so that a resumed job tries it, and names it, again
+            log.error("error: %s", end.error)
+            self.failed += 1
+        else:
+            self._writer.end_source(end.source.name)
+
+    def _result(self, frame: Frame, people: Detections, first: int) -> FrameResult:
+        height, width = frame.grey.shape
+        place = frame.source, frame.index, first + frame.index
+        return FrameResult(
+            *place, width, height, people, frame.time, frame.dropped, bool(self._kaist_numbers)
+        )
+
+
+def _kaist_numbers(sources: list[Source]) -> dict[str, int]:
+    """Each source's number in KAIST's test list, if all are KAIST's frames. Unlisted ones are left out."""
+    from warmsight.datasets.formats.kaist import frame_name, official_index
+
+    by_number: dict[int, str] = {}
+    for source in sources:
+        if not source.is_file or (name := frame_name(str(Path(source.location).absolute()))) is None:
+            return {}
+        index = official_index(name)
+        if index is not None and by_number.setdefault(index + 1, source.name) != source.name:
+            raise UsageError(
+                f"{by_number[index + 1]} and {source.name} are the same KAIST frame; give only one"
+            )
+    if by_number:
+        log.info(
+            "doing the %d of these %d frames that are in KAIST's test list", len(by_number), len(sources)
+        )
+    return {name: number for number, name in by_number.items()}
+
+
+def _check_output(out: Path, inputs: list[str]) -> None:
+    refuse_overwriting(out, inputs)
+    if out.is_dir():
+        raise UsageError(f"{out} is a folder; --out takes a file")
+    if out.suffix.lower() in SUFFIXES:
+        raise UsageError(f"--out takes a file for text, not {out}; pictures and video go to --draw DIR")
+
+
+def _digest(texts: list[str]) -> str:
+    return hashlib.sha256(repr(texts).encode()).hexdigest()[:16]

@@ -1,0 +1,171 @@
+"""Writing results frame by frame, with a record of progress from which a stopped job goes on."""
+
+import json
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+from warmsight.detection.result_formats import FORMATS, FrameResult
+from warmsight.errors import InputError, UsageError
+from warmsight.files import write_atomically
+
+log = logging.getLogger(__name__)
+
+PROGRESS_VERSION = 1
+
+
+class Step(NamedTuple):
+    """One line of the progress file."""
+
+    source: str
+    frames: int | None  # how many of the source's frames are written; None once it has ended
+    size: int  # of the results so far, in bytes
+    last_track: int
+
+
+class ResultWriter:
+    """Writes to `path`, or to standard output, flushing after every frame.
+
+    With `settings`, which a resumed job must share, progress is kept in `PATH.progress` until the job is
+    complete, and an older file at `path` stays as it is until then, while the results grow in `PATH.partial`.
+    """
+
+    def __init__(
+        self, path: Path | None, format: str, settings: dict[str, Any] | None = None, resume: bool = False
+    ) -> None:
+        self.done: dict[str, int] = {}  # frames already written, by source
+        self.ended: set[str] = set()
+        self.last_track = 0
+        self._path, self._format = path, FORMATS[format]
+        self._files = ExitStack()
+        self._file: BinaryIO | None = None
+        self._progress_file: BinaryIO | None = None
+        self._size = 0
+        self._target, self._progress = path, None
+        if path is None or settings is None or (path.exists() and not path.is_file()):
+            if resume:
+                raise UsageError("--resume needs --out with a plain file, and sources that are not live")
+            return
+        self._progress, partial = Path(f"{path}.progress"), Path(f"{path}.partial")
+        header = {"format": "warmsight-progress", "version": PROGRESS_VERSION, "settings": settings}
+        self._journal = json.dumps(header) + "\n"
+        if resume and (self._progress.exists() or path.exists()):
+            self._target = partial if partial.exists() and self._progress.exists() else path
+            self._recall(self._progress, self._target, format)
+        elif self._progress.exists():
+            raise UsageError(
+                f"{path} is unfinished; go on with --resume, or delete {self._progress} to start anew"
+            )
+        elif path.exists():
+            self._target = partial
+
+    def write(self, result: FrameResult) -> None:
+        between = self._format.between
+        text = between.join(self._format.entries(result))
+        self._append(between + text if text and self._size > len(self._format.head) else text)
+        if result.people.track_ids is not None:
+            self.last_track = int(result.people.track_ids.max(initial=self.last_track))
+        self._note(result.source, result.frame + 1)
+
+    def end_source(self, source: str) -> None:
+        self._note(source, None)
+
+    def close(self, complete: bool) -> None:
+        """Leave a whole file, however far the job came. With no frame to show, an older file is kept."""
+        with self._files:
+            if self._file is None and not self._size and self._path and self._path.is_file():
+                return
+            self._append(self._format.tail)
+        if self._path and self._target and self._progress:
+            if complete:
+                self._target.replace(self._path)
+                self._progress.unlink()
+            else:
+                log.warning("the results so far are in %s; go on with --resume", self._target)
+
+    def _append(self, text: str) -> None:
+        if self._file is None:
+            self._file = self._open()
+            text = text if self._size else self._format.head + text
+        content = text.encode(errors="surrogateescape")
+        self._file.write(content)
+        self._file.flush()
+        self._size += len(content)
+
+    def _note(self, source: str, frames: int | None) -> None:
+        if self._progress_file:
+            self._progress_file.write(_line(Step(source, frames, self._size, self.last_track)).encode())
+            self._progress_file.flush()
+
+    def _open(self) -> BinaryIO:
+        if self._target is None:
+            return sys.stdout.buffer
+        self._target.parent.mkdir(parents=True, exist_ok=True)
+        if self._progress:
+            write_atomically(self._progress, self._journal)
+            self._progress_file = self._files.enter_context(self._progress.open("ab"))
+        if self._size:
+            os.truncate(self._target, self._size)
+        return self._files.enter_context(self._target.open("ab" if self._size else "wb"))
+
+    def _recall(self, progress: Path, results: Path, format: str) -> None:
+        """Take up the steps whose results reached the disk."""
+        if progress.exists():
+            steps = _recorded_steps(progress, self._journal)
+        elif format == "jsonl":
+            steps = _steps_in_json_lines(results)
+        else:
+            raise UsageError(
+                f"there is nothing to resume: {results} has no progress file, so its job is over"
+            )
+        on_disk = results.stat().st_size if results.exists() else -1
+        for step in steps:
+            if step.size > on_disk:
+                break
+            if step.frames is None:
+                self.ended.add(step.source)
+            else:
+                self.done[step.source] = step.frames
+            self._size, self.last_track = step.size, max(step.last_track, self.last_track)
+        kept = [*self.done.items(), *((source, None) for source in self.ended)]
+        self._journal += "".join(_line(Step(*each, self._size, self.last_track)) for each in kept)
+
+
+def _line(step: Step) -> str:
+    return json.dumps(step) + "\n"
+
+
+def _recorded_steps(progress: Path, header: str) -> Iterator[Step]:
+    with progress.open(errors="replace") as lines:
+        if (found := lines.readline()) != header:
+            raise UsageError(
+                f"{progress} belongs to a job with other settings, or to another version; repeat that "
+                f"job's options, or delete this file to start anew. It says: {found[:500].strip()}"
+            )
+        for line in lines:
+            try:
+                yield Step(*json.loads(line))
+            except (ValueError, TypeError):
+                return  # cut off by the crash; the frames after it are done again
+
+
+def _steps_in_json_lines(results: Path) -> Iterator[Step]:
+    """JSON Lines has a line for every frame, so it is its own record of progress."""
+    size = 0
+    with results.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            if not line.endswith(b"\n") and b'{"source"'.startswith(line[:9]):
+                return
+            size += len(line)
+            try:
+                record = json.loads(line)
+                tracks = [person.get("track", 0) for person in record["people"]]
+                yield Step(record["source"], record["frame"] + 1, size, max(tracks, default=0))
+            except (ValueError, TypeError, KeyError, AttributeError):
+                raise InputError(
+                    "cannot resume: this line is not one that detect wrote", results, number
+                ) from None

@@ -1,0 +1,121 @@
+"""Saving frames with their people drawn on: a picture for each image, a video for each video."""
+
+import os
+import time
+from collections.abc import Sequence
+from fractions import Fraction
+from pathlib import Path, PurePosixPath
+
+import cv2
+import numpy as np
+
+from warmsight.errors import UsageError
+from warmsight.files import write_atomically
+from warmsight.frames.reading import Frame
+from warmsight.frames.sources import Source
+
+TICKS_PER_SECOND = 90_000
+
+
+class AnnotatedFiles:
+    """Writes into `folder`, which mirrors the sources' own folders, so that like names do not clash."""
+
+    def __init__(self, folder: Path, sources: Sequence[Source]) -> None:
+        if folder.exists() and not folder.is_dir():
+            raise UsageError(f"{folder} is a file; --draw takes a folder")
+        self._paths = _plan(folder, sources)
+        self._video: VideoWriter | None = None
+        self._video_source = ""
+
+    def write(self, frame: Frame, picture: np.ndarray) -> None:
+        path = Path(self._paths[frame.source])
+        if frame.source != self._video_source:
+            self.close()
+        if frame.time is None:
+            page = path.with_suffix("") / f"{frame.index:06}{path.suffix}" if frame.index else path
+            write_atomically(page, cv2.imencode(path.suffix, picture)[1].tobytes())
+            return
+        if self._video is None:
+            if frame.index and frame.dropped is None:  # a resumed job keeps the part that it drew before
+                path = path.with_stem(f"{path.stem}.from-{frame.index}")
+            self._video, self._video_source = VideoWriter(path, frame.dropped is not None), frame.source
+        self._video.write(picture, frame.time)
+
+    def close(self) -> None:
+        video, self._video = self._video, None
+        if video:
+            video.close()
+
+
+def _plan(folder: Path, sources: Sequence[Source]) -> dict[str, str]:
+    """An output path of its own for each source, in folders that hold no input."""
+    files = {each.name: Path(os.path.abspath(each.location)) for each in sources if each.is_file}  # noqa: PTH100
+    parents = {file.parent for file in files.values()}
+    root = os.path.commonpath(parents) if parents else ""
+    input_folders = {parent.resolve() for parent in parents}
+    input_folders |= {file.resolve().parent for file in files.values() if file.is_symlink()}
+    if any((folder / parent.relative_to(root)).resolve() in input_folders for parent in parents):
+        raise UsageError(f"{folder} holds inputs of this job; give --draw a folder apart from them")
+    paths, taken = {}, set()
+    for source in sources:
+        if source.kind == "live":  # named by the time, as a recording cannot be made again
+            name = Path(time.strftime("live-%Y%m%d-%H%M%S.mp4"))
+        else:
+            name = (
+                files[source.name].relative_to(root)
+                if source.is_file
+                else Path(PurePosixPath(source.name).name)
+            )
+        suffix = (
+            ".mp4"
+            if source.kind != "stills"
+            else ".jpg"
+            if name.suffix.lower() in (".jpg", ".jpeg")
+            else ".png"
+        )
+        path, copy = folder / name.with_suffix(suffix), 1
+        while str(path).casefold() in taken or (source.kind == "live" and path.exists()):
+            copy += 1
+            path = folder / name.with_name(f"{name.stem}-{copy}{suffix}")
+        taken.add(str(path).casefold())
+        paths[source.name] = str(path)
+    return paths
+
+
+class VideoWriter:
+    """H.264 in MP4, each frame at its own time. Written in fragments, so that it plays after a crash too."""
+
+    def __init__(self, path: Path, endless: bool = False) -> None:
+        import av  # slow to load, and stills do without it
+
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # A plain index, made on closing, suits more players, but grows in memory with every frame.
+        layout = (
+            "frag_keyframe+empty_moov+default_base_moof" if endless else "frag_keyframe+hybrid_fragmented"
+        )
+        self._container = av.open(f"file:{path}", "w", "mp4", {"movflags": layout, "flush_packets": "1"})
+        self._stream = self._container.add_stream(
+            "libx264", options={"preset": "ultrafast", "tune": "zerolatency", "crf": "22", "g": "50"}
+        )
+        self._stream.codec_context.time_base = self._stream.time_base = Fraction(1, TICKS_PER_SECOND)
+        self._stream.codec_context.thread_count = 1
+        self._from_array = av.VideoFrame.from_ndarray
+        self._start: float | None = None
+        self._tick = -1
+
+    def write(self, picture: np.ndarray, seconds: float) -> None:
+        """Add an (H, W, 3) BGR picture."""
+        height, width = picture.shape[:2]
+        if height % 2 or width % 2:  # H.264 needs even sides
+            picture = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+        if self._start is None:
+            self._start = seconds
+            self._stream.height, self._stream.width = picture.shape[:2]
+        frame = self._from_array(cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420), format="yuv420p")
+        self._tick = max(round((seconds - self._start) * TICKS_PER_SECOND), self._tick + 1)
+        frame.pts, frame.time_base = self._tick, Fraction(1, TICKS_PER_SECOND)
+        self._container.mux(self._stream.encode(frame))
+
+    def close(self) -> None:
+        with self._container:
+            self._container.mux(self._stream.encode())
