@@ -43,7 +43,10 @@ def test_what_cannot_be_mended_is_named(scene, file, content, message):
 
 def test_check_passes_a_clean_data_set(scene, kind, cli):
     outcome = cli("dataset", "check", scene.write(kind))
-    assert (outcome.status, outcome.out.partition(": ")[2]) == (0, "3 frames, 3 people; errors: 0\n")
+    assert (outcome.status, outcome.out.partition(": ")[2]) == (
+        0,
+        "3 frames, 3 people; errors: 0\nclasses that are not people: car\n",
+    )
 
 
 def test_check_names_every_problem_at_once(scene, cli):

@@ -42,6 +42,8 @@ def check(source: Source, split: Split = None, person: Person = None, images: Im
     errors = len(problems) - mendable.total()
     people = sum(len(sample.boxes) for sample in dataset)
     print(f"{dataset.format}: {len(dataset):,} frames, {people:,} people; errors: {errors:,}")
+    if dataset.other_classes:
+        print(f"classes that are not people: {', '.join(dataset.other_classes)}")
     for kind, count in mendable.items():
         print(f"mendable, {kind}: {count:,}")
     raise typer.Exit(1 if errors else 0)

@@ -23,7 +23,7 @@ OUTSIDE = "box is outside the frame"
 EMPTY = "box is empty"
 DUPLICATE = "box is a duplicate"
 TWO_SPLITS = "frame is in two splits"
-_ROUNDING = 0.5  # an overhang of fewer pixels is clipped without a word
+_ROUNDING = 1  # an overhang of up to a pixel is clipped without a word
 _KEEPS_A_FRAME = ("test", "train", "val", None)  # val gives way to train, as it can be cut from train anew
 
 
@@ -122,7 +122,7 @@ def mend_boxes(sample: Sample, problems: list[Problem]) -> Sample:
             kind = OUTSIDE
         elif kept.setdefault(key, index) != index:
             kind = DUPLICATE
-        elif max(-x1, -y1, x2 - width, y2 - height) >= _ROUNDING:
+        elif max(-x1, -y1, x2 - width, y2 - height) > _ROUNDING:
             kind = OVERHANG
         else:
             continue

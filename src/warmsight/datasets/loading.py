@@ -39,9 +39,11 @@ def load_dataset(
     """
     select, describe = _open(path, person, images, faults)
     dataset = select(split)
-    if split is not None and not len(dataset) and not faults:
-        raise UsageError(f"{path} has no frames in {split!r}; {describe()}")
-    return dataset
+    if len(dataset) or faults:
+        return dataset
+    if split is None:
+        raise InputError("these labels name no frame", path)
+    raise UsageError(f"{path} has no frames in {split!r}; {describe()}")
 
 
 def load_evaluation_split(
@@ -51,7 +53,7 @@ def load_evaluation_split(
     if split is not None:
         return load_dataset(path, split, person, images=images)
     select, _ = _open(path, person, images, None)
-    return select("test") or select("val") or select(None)
+    return select("test") or select("val") or load_dataset(path, None, person, images=images)
 
 
 def _open(
@@ -168,6 +170,6 @@ def _refuse_rival(earlier: LabelledFrame | None, frame: LabelledFrame) -> None:
 
 def _measure(frame: LabelledFrame) -> tuple[int, int]:
     if frame.image is None:
-        problem = f"{frame.file_name} is missing; give its folder with --images"
+        problem = f"the image {frame.file_name!r} is missing; give its folder with --images"
         raise InputError(problem, frame.label_file)
     return frame_size(frame.image)

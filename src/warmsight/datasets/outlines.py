@@ -125,21 +125,19 @@ def trace(mask: np.ndarray, tolerance: float = 0.75) -> list[np.ndarray]:
     return [(few if len(few) > 3 else every)[:, 0] for few, every in zip(simple, exact, strict=True)]
 
 
-def ellipse(
-    centre_x: float, centre_y: float, radius_x: float, radius_y: float, angle: float = 0
-) -> np.ndarray:
-    """(64, 2) points on an ellipse turned clockwise by `angle` radians."""
+def ellipse(centre_x: float, centre_y: float, radius_x: float, radius_y: float) -> np.ndarray:
+    """(64, 2) points on an ellipse."""
     turn = np.linspace(0, 2 * np.pi, 64, endpoint=False)
-    points = np.stack([centre_x + radius_x * np.cos(turn), centre_y + radius_y * np.sin(turn)], axis=1)
-    return rotate(points, angle)
+    return np.stack([centre_x + radius_x * np.cos(turn), centre_y + radius_y * np.sin(turn)], axis=1)
 
 
-def rectangle(x1: float, y1: float, x2: float, y2: float, angle: float = 0) -> np.ndarray:
-    """The (4, 2) corners of a rectangle turned clockwise by `angle` radians."""
-    return rotate(np.array([[x1, y1], [x2, y1], [x2, y2], [x1, y2]]), angle)
+def rectangle(x1: float, y1: float, x2: float, y2: float) -> np.ndarray:
+    """The (4, 2) corners of a box."""
+    return np.array([[x1, y1], [x2, y1], [x2, y2], [x1, y2]])
 
 
 def rotate(points: np.ndarray, angle: float) -> np.ndarray:
+    """Turn (N, 2) points clockwise about their mean, by `angle` radians."""
     if not angle:
         return points
     centre, cos, sin = points.mean(axis=0), np.cos(angle), np.sin(angle)

@@ -10,8 +10,10 @@ from warmsight.errors import UsageError
 from warmsight.models.model import Model, load_model
 from warmsight.saliency.box_masks import SILHOUETTE, grey_evidence, log_odds, surroundings
 
-PERSON_SIDE = 128  # the box's longer side as the network sees it
-MARGIN = 32
+# These were chosen on MSRS's training masks.
+SIDES = (96, 160)  # the box's longer side as the network sees it: as it is, and mirrored
+MARGIN = 48
+BOX_ODDS = 1.5  # log odds for the box, which tells that there is a person, as the network does not know
 
 
 class PromptedMasks:
@@ -30,19 +32,22 @@ class PromptedMasks:
     def __call__(self, grey: np.ndarray, box: np.ndarray) -> np.ndarray:
         around, inner = surroundings(grey, box)
         prior = cv2.resize(SILHOUETTE, around[inner].shape[::-1])
-        return log_odds(self.saliency(grey, box)) + grey_evidence(around, inner, prior) + log_odds(prior) > 0
+        looks = [log_odds(self._saliency(grey, box, side, mirror=side == SIDES[1])) for side in SIDES]
+        odds = np.mean(looks, axis=0) + log_odds(prior) + BOX_ODDS
+        # The network's map is coarse; the greys of the person that it shows bring it to the image's edges.
+        belief = 1 / (1 + np.exp(-(odds + grey_evidence(around, inner, prior)) / 2))
+        return odds + 0.7 * grey_evidence(around, inner, belief) > 0
 
-    def saliency(
-        self, grey: np.ndarray, box: np.ndarray, side: int = PERSON_SIDE, margin: int = MARGIN
-    ) -> np.ndarray:
+    def _saliency(self, grey: np.ndarray, box: np.ndarray, side: int, *, mirror: bool) -> np.ndarray:
         """The network's map over a box's pixels."""
         rows, columns = box_window(box, grey.shape)
         height, width = rows.stop - rows.start, columns.stop - columns.start
-        reach = round(margin * max(height, width) / side)
+        reach = round(MARGIN * max(height, width) / side)
         top, left = max(rows.start - reach, 0), max(columns.start - reach, 0)
         crop = grey[top : rows.stop + reach, left : columns.stop + reach]
         scale = side / max(height, width)
         size = [max(round(length * scale / 4), 1) * 4 for length in crop.shape[::-1]]
         scaled = cv2.resize(crop, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
-        found = cv2.resize(self._graph(scaled)["saliency"], crop.shape[::-1])
+        step = -1 if mirror else 1
+        found = cv2.resize(self._graph(scaled[:, ::step])["saliency"][:, ::step], crop.shape[::-1])
         return found[rows.start - top :, columns.start - left :][:height, :width]

@@ -10,7 +10,7 @@ import numpy as np
 
 from warmsight.datasets.folder import Folder, split_named
 from warmsight.datasets.labels import LabelledFrame, Shape, merge_shapes
-from warmsight.datasets.outlines import Runs, ellipse, rectangle
+from warmsight.datasets.outlines import Runs, ellipse, rectangle, rotate
 from warmsight.datasets.parsing import is_set, number, read_xml, stated_size
 from warmsight.errors import InputError
 
@@ -69,9 +69,10 @@ def _shape(drawn: Element, label: str) -> Shape:
         runs = Runs(counts, (width, height), (left, top), by_column=False)
         shape = Shape(label, (left, top, left + width, top + height), (runs,))
     elif drawn.tag == "box":
-        shape = Shape.around(label, rectangle(*values("xtl", "ytl", "xbr", "ybr"), angle), filled=False)
+        corners = rectangle(*values("xtl", "ytl", "xbr", "ybr"))
+        shape = Shape.around(label, rotate(corners, angle), filled=False)
     elif drawn.tag == "ellipse":
-        shape = Shape.around(label, ellipse(*values("cx", "cy", "rx", "ry"), angle))
+        shape = Shape.around(label, rotate(ellipse(*values("cx", "cy", "rx", "ry")), angle))
     else:
         points = [point.split(",") for point in drawn.attrib["points"].split(";")]
         shape = Shape.around(label, np.array(points, float).reshape(-1, 2))

@@ -94,7 +94,7 @@ class Kaist:
         with reading(self.source):
             content = read_json(self.source)
             frames: dict[str, Labelled] = {}
-            by_id = {}
+            by_id: dict[str, Labelled] = {}
             for image in content["images"]:
                 if (name := frame_name(image["im_name"])) is None:
                     raise ValueError(f"{image['im_name']!r} is not a name like set06/V000/I00019")

@@ -34,6 +34,8 @@ def read(folder: Folder, names: dict[str, str]) -> Labels | None:
                 ] = name
             except ValueError:
                 raise InputError("expected name:red,green,blue", labelmap, line_number) from None
+    labels.classes.pop("0", None)
+    labels.classes.pop("#000000", None)
     for image in folder.images:
         if mask := mask_path(folder, image):
             reader = partial(_read_frame, image, mask, labels.classes, mask_files.is_model_labelled(mask))

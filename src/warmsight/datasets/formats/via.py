@@ -17,7 +17,7 @@ from warmsight.datasets.classes import PERSON_NAMES
 from warmsight.datasets.dataset import Sample
 from warmsight.datasets.folder import Folder, fold, split_named
 from warmsight.datasets.labels import UNNAMED, LabelledFrame, Shape, merge_shapes
-from warmsight.datasets.outlines import Patch, ellipse, rectangle, trace
+from warmsight.datasets.outlines import Patch, ellipse, rectangle, rotate, trace
 from warmsight.datasets.parsing import is_set, number, read_json, read_text, stated_size
 from warmsight.errors import InputError
 
@@ -111,7 +111,7 @@ def _points(drawn: dict[str, Any]) -> np.ndarray:
         case "circle":
             return ellipse(*values("cx", "cy", "r", "r"))
         case "ellipse":
-            return ellipse(*values("cx", "cy", "rx", "ry"), angle=number(drawn.get("theta", 0)))
+            return rotate(ellipse(*values("cx", "cy", "rx", "ry")), number(drawn.get("theta", 0)))
         case "polygon" | "polyline":
             return np.array(list(zip(drawn["all_points_x"], drawn["all_points_y"], strict=True)), float)
     raise ValueError(f"the shape {drawn['name']!r} is unknown")
