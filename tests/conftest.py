@@ -2,10 +2,14 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 from hypothesis import settings
 
 from warmsight.cli.app import main
+from warmsight.frames.scene import generate_scene
+from warmsight.saliency.box_masks import threshold_masks
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -41,3 +45,27 @@ def cli(capsys):
     yield run
     log = logging.getLogger("warmsight")
     log.handlers, log.propagate = [], True
+
+
+@pytest.fixture(scope="session")
+def scenes(tmp_path_factory):
+    """A YOLO data set of generated scenes: 40 frames to train on and 6 to test on."""
+    root = tmp_path_factory.mktemp("generated") / "scenes"
+    for seed in range(46):
+        split = "train" if seed < 40 else "test"
+        frame, boxes = generate_scene(160, 128, seed)
+        for folder in ("images", "labels", "masks"):
+            (root / folder / split).mkdir(parents=True, exist_ok=True)
+        cv2.imwrite(str(root / "images" / split / f"{seed:02}.png"), frame)
+        cv2.imwrite(
+            str(root / "masks" / split / f"{seed:02}.png"), threshold_masks(frame, boxes) * np.uint8(255)
+        )
+        rows = np.hstack([(boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]]) / (
+            160,
+            128,
+            160,
+            128,
+        )
+        np.savetxt(root / "labels" / split / f"{seed:02}.txt", rows, "0 %.5f %.5f %.5f %.5f")
+    (root / "data.yaml").write_text("train: images/train\ntest: images/test\nnames: [person]\n")
+    return root

@@ -41,7 +41,7 @@ def quantise(graph: bytes, frames: Sequence[np.ndarray]) -> bytes:
     from onnxruntime import quantization
 
     model = onnx.load_from_string(graph)
-    _widen_stem(model.graph)
+    widen_stem(model.graph)
     graph = model.SerializeToString()
     nodes = [
         node
@@ -80,7 +80,7 @@ def quantise(graph: bytes, frames: Sequence[np.ndarray]) -> bytes:
         return quantised.read_bytes()
 
 
-def _widen_stem(graph: onnx.GraphProto) -> None:
+def widen_stem(graph: onnx.GraphProto) -> None:
     """Rewrite the first convolution to read four neighbouring pixels as four channels.
 
     ONNX Runtime's quick int8 kernels need channels in fours; on one channel this layer takes a quarter of the

@@ -1,0 +1,31 @@
+import json
+
+import cv2
+import pytest
+
+from warmsight import Detector
+from warmsight.boxes import iou_matrix
+from warmsight.frames.scene import generate_scene
+
+
+@pytest.mark.parametrize("model", ["default", "fast"])
+@pytest.mark.parametrize("size", [(640, 512), (160, 120), (1280, 1024), (333, 251)])
+def test_finds_the_generated_people_at_any_size(model, size):
+    frame, drawn = generate_scene(*size)
+    people = Detector(model)(frame)
+    assert len(people) == len(drawn)
+    assert iou_matrix(drawn, people.xyxy).max(axis=1).min() > 0.5
+    assert people.saliency.shape == frame.shape
+    assert frame[people.saliency > 0.5].mean() > 140
+
+
+def test_msrs_accuracy(cli, data):
+    outcome = cli("evaluate", data / "msrs", "--model", "default", "--json")
+    assert json.loads(outcome.out)["results"][0]["all"]["ap50"] >= 0.85
+
+
+def test_demo_says_that_its_scene_is_generated(cli, tmp_path):
+    outcome = cli("demo", "--out", tmp_path / "demo.png")
+    assert (outcome.status, outcome.out.count("person at")) == (0, 4)
+    assert "generated" in outcome.err
+    assert cv2.imread(str(tmp_path / "demo.png")).shape[1] > 3 * 640

@@ -1,0 +1,56 @@
+import cv2
+import numpy as np
+import pytest
+
+from warmsight.boxes import xywh_to_xyxy
+from warmsight.training.augment import people, sensor
+from warmsight.training.augment.crop import Crop, cut, join
+
+NO_BOXES = np.zeros((0, 4), np.float32)
+
+
+def one_block():
+    pixels = np.zeros((200, 240), np.uint8)
+    pixels[80:140, 100:124] = 255
+    return Crop(pixels, pixels.copy(), np.array([[100, 80, 124, 140]], np.float32), np.ones(1), NO_BOXES)
+
+
+def outline(mask):
+    return xywh_to_xyxy(np.array([cv2.boundingRect(np.uint8(mask > 127))]))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_boxes_and_masks_follow_the_pixels(seed):
+    rng, frame = np.random.default_rng(seed), one_block()
+    crop = cut(frame, (96, 128), sensor.log_uniform(rng, 0.3, 1.5), frame.boxes[0], 0, 7, rng)
+    empty = Crop(*np.zeros((2, 128, 30), np.uint8), NO_BOXES, np.ones(0), NO_BOXES)
+    crop = join(empty, crop, axis=1)
+    np.testing.assert_array_equal(crop.pixels, crop.mask)
+    np.testing.assert_allclose(crop.boxes, outline(crop.mask), atol=4)
+
+
+def test_a_person_too_small_becomes_an_ignore_region():
+    crop = cut(one_block(), (64, 64), 0.08, None, 0, 7, np.random.default_rng(0))
+    assert (len(crop.boxes), len(crop.ignore)) == (0, 1)
+
+
+def test_gain_curves_keep_the_order_of_levels_or_reverse_it():
+    scene = np.random.default_rng(0).integers(0, 120, (40, 40), np.uint8)
+    for seed in range(50):
+        assert (np.diff(sensor.gain_curve(scene, 0, np.random.default_rng(seed))) >= 0).all()
+        assert (np.diff(sensor.gain_curve(scene, 1, np.random.default_rng(seed))) <= 0).all()
+
+
+def test_pasted_people_are_labelled_and_decoys_are_not():
+    frame = one_block()
+    cutouts, labelled = list(people.cutouts(frame)), set()
+    for seed in range(20):
+        crop = Crop(
+            np.zeros((96, 96), np.float32), np.zeros((96, 96), np.uint8), NO_BOXES, np.ones(0), NO_BOXES
+        )
+        people.paste(crop, cutouts, np.random.default_rng(seed))
+        labelled.add(len(crop.boxes))
+        assert crop.mask.any() == bool(len(crop.boxes))
+        if len(crop.boxes):
+            np.testing.assert_allclose(crop.boxes, outline(crop.mask), atol=2)
+    assert labelled == {0, 1}
