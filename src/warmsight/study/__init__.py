@@ -1,1 +1,1 @@
-"""The paper's experiment, made of the other packages."""
+"""The paper's experiment: two saliency networks, seven detectors, and their report."""

@@ -5,7 +5,7 @@ widths: [48, 32, 32, 32, 16, 8]  # a local stage of width 24 gets NaN gradients 
 lstm_width: 16
 local_width: 16
 local_window: 3
-steps: 1500
+steps: 1400
 batch_size: 4
 optimiser: muon
 learning_rate: 0.004

@@ -19,7 +19,7 @@ class PiCANetRecipe(SaliencyRecipe):
     lstm_width: PositiveInt = 256
     local_width: PositiveInt = 128
     local_window: PositiveInt = 7
-    size: int = Field(default=224, ge=32, le=1024, multiple_of=8)
+    size: int = Field(default=224, ge=64, le=1024, multiple_of=8)
     learning_rate: float = Field(default=0.01, gt=0)
     encoder_rate: float = Field(default=0.1, ge=0)  # with SGD, times `learning_rate`
     schedule: Literal["halfway-drop", "polynomial"] = "halfway-drop"

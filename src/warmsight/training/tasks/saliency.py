@@ -114,8 +114,9 @@ def _random_view(
     spare = size - round(crop / zoom)  # negative where the frame is smaller than the crop
     low, high = np.minimum(spare, 0), np.maximum(spare, 0)
     corner = rng.integers(low, high, endpoint=True)
-    if rng.random() < augmentation.on_person and (people := cv2.findNonZero(mask)) is not None:
-        pixel = people.reshape(-1, 2)[rng.integers(len(people))]
+    if rng.random() < augmentation.on_person and mask.any():
+        # Each outline is as likely as any other, so that small people are not drowned out.
+        pixel = rng.choice(cv2.connectedComponentsWithStats(mask)[3][1:]).round()
         corner = np.clip(pixel - np.rint(rng.uniform(0.1, 0.9, 2) * crop / zoom), low, high)
     angle = rng.uniform(-augmentation.rotation, augmentation.rotation)
     linear = cv2.getRotationMatrix2D((0, 0), angle, zoom)[:, :2] * [rng.choice((-1, 1)), 1]
