@@ -76,3 +76,10 @@ def test_shipped_recipes_load_by_name(path):
 def test_a_wrong_setting_is_named(changes, message):
     with pytest.raises(UsageError, match=message):
         load_recipe("joint", changes)
+
+
+def test_a_copy_of_a_test_frame_is_not_trained_on(scenes, tmp_path):
+    shutil.copytree(scenes, tmp_path / "data")
+    shutil.copy(scenes / "images/test/41.png", tmp_path / "data/images/train/07.png")
+    (source,) = load_sources([tmp_path / "data"], Validation(fraction=0))
+    assert len(source.train) == 39 and "07" not in {sample.name for sample in source.train}

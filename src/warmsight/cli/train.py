@@ -24,10 +24,11 @@ def command(
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one setting, such as steps=500.")
     ] = None,
     person: Annotated[str | None, Option(metavar="CLASS", help="The class that means a person.")] = None,
+    images: Annotated[Path | None, Option(metavar="DIR", help="The frames, if they lie elsewhere.")] = None,
 ) -> None:
     """Train a network, or fine-tune one, on labelled frames."""
     from warmsight.training.tasks import load_recipe, parse_changes
     from warmsight.training.train import train
 
     settings = load_recipe(recipe or ("finetune" if start_from else "joint"), parse_changes(changes or []))
-    train(datasets, settings, out, start_from=start_from, resume=resume, person=person)
+    train(datasets, settings, out, start_from=start_from, resume=resume, person=person, images=images)

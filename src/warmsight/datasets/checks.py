@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -45,13 +45,13 @@ def check_dataset(
     return dataset, [*(Problem(message) for message in dict.fromkeys(map(str, faults))), *problems]
 
 
-def mend_dataset(dataset: Dataset) -> Dataset:
+def mend_dataset(dataset: Dataset, test_frames: Sequence[Sample] = ()) -> Dataset:
     """Clip boxes to their frames, drop empty and repeated ones, and keep each frame in one split.
 
     What was mended is counted in the log. A missing or unreadable image, or an image or mask of the wrong
-    size, raises InputError. Of images, only the headers are read.
+    size, raises InputError. Of images, only the headers are read. Copies of `test_frames` are dropped.
     """
-    samples, problems = _inspect(dataset, decode=False)
+    samples, problems = _inspect(dataset, test_frames, decode=False)
     if faults := [problem.message for problem in problems if not problem.mended]:
         more = [f"and {len(faults) - 10} more, which warmsight dataset check lists"] if faults[10:] else []
         raise InputError("\n  ".join(["these cannot be mended:", *faults[:10], *more]), dataset.path)
@@ -60,7 +60,9 @@ def mend_dataset(dataset: Dataset) -> Dataset:
     return replace(dataset, samples=samples)
 
 
-def _inspect(dataset: Dataset, *, decode: bool) -> tuple[list[Sample], list[Problem]]:
+def _inspect(
+    dataset: Dataset, others: Sequence[Sample] = (), *, decode: bool
+) -> tuple[list[Sample], list[Problem]]:
     if len(dataset) and not any(sample.image for sample in dataset):
         problems = [Problem(f"{dataset.path}: the images of all {len(dataset)} frames are missing")]
     else:
@@ -71,7 +73,7 @@ def _inspect(dataset: Dataset, *, decode: bool) -> tuple[list[Sample], list[Prob
                     check(sample, decode)
         problems = [Problem(message) for message in dict.fromkeys(map(str, faults))]
     dropped = set()
-    for kept, copy in _in_two_splits(dataset):
+    for kept, copy in _in_two_splits([*dataset, *others]):
         dropped.add(copy)
         message = f"{copy.image} ({copy.split}): {TWO_SPLITS}; it is also {kept.image} ({kept.split})"
         problems.append(Problem(message, TWO_SPLITS))
@@ -138,12 +140,12 @@ def mend_boxes(sample: Sample, problems: list[Problem]) -> Sample:
     )
 
 
-def _in_two_splits(dataset: Dataset) -> Iterator[tuple[Sample, Sample]]:
+def _in_two_splits(samples: list[Sample]) -> Iterator[tuple[Sample, Sample]]:
     """Frames whose files have the same bytes in two splits: the one to keep, and the one to drop."""
-    if len({sample.split for sample in dataset}) < 2:
+    if len({sample.split for sample in samples}) < 2:
         return
     by_size = defaultdict(list)
-    for sample in dataset:
+    for sample in samples:
         if sample.image and sample.image.is_file():
             by_size[sample.image.stat().st_size].append((sample, sample.image))
     for alike in by_size.values():

@@ -1,6 +1,7 @@
 """The data sets of a run, each cut into frames to train on and frames to validate on."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -24,28 +25,35 @@ class Source:
 
 
 def load_sources(
-    datasets: Sequence[str | Path | Dataset], validation: Validation, person: str | None = None
+    datasets: Sequence[str | Path | Dataset],
+    validation: Validation,
+    person: str | None = None,
+    images: str | Path | None = None,
 ) -> list[Source]:
-    """Read and check each data set's training frames. A `val` or `test` split is never used."""
+    """Read and check each data set's training frames. No frame of a `val` or `test` split is trained on."""
     sources = []
     for given in datasets:
-        dataset = given if isinstance(given, Dataset) else _load_training_frames(Path(given), person)
-        dataset = replace(dataset, samples=[sample for sample in dataset if sample.split in (None, "train")])
-        if not len(dataset):
+        dataset = given if isinstance(given, Dataset) else _load(given, person, images)
+        training = replace(dataset, samples=[sample for sample in dataset if sample.split in (None, "train")])
+        if not len(training):
             raise InputError("has no training frames, only other splits", dataset.path)
+        mended = mend_dataset(training, [sample for sample in dataset if sample.split == "test"])
         name = dataset.path.resolve().name
-        train, held_back = _cut(list(mend_dataset(dataset)), validation, validation.hold_out.get(name))
-        sources.append(Source(name, train, held_back))
+        sources.append(Source(name, *_cut(list(mended), validation, validation.hold_out.get(name))))
     if not any(len(sample.boxes) or sample.read_mask for source in sources for sample in source.train):
         raise UsageError("there is no labelled person to train on")
     return sources
 
 
-def _load_training_frames(path: Path, person: str | None) -> Dataset:
+def _load(path: str | Path, person: str | None, images: str | Path | None) -> Dataset:
+    """The training frames, with the test frames so that copies of those can be kept out."""
     try:
-        return load_dataset(path, "train", person)
+        dataset = load_dataset(path, "train", person, images=images)
     except UsageError:
-        return load_dataset(path, None, person)  # a data set without splits
+        return load_dataset(path, None, person, images=images)  # a data set without splits
+    with suppress(UsageError):  # or without a test split
+        dataset = replace(dataset, samples=[*dataset, *load_dataset(path, "test", person, images=images)])
+    return dataset
 
 
 def _cut(

@@ -38,6 +38,7 @@ def train(
     start_from: str | Path | Model | None = None,
     resume: bool = False,
     person: str | None = None,
+    images: str | Path | None = None,
     stored_maps: Callable[[Sample], np.ndarray] | None = None,
 ) -> Model:
     """Train on the training frames of `datasets`, and give the model, which is also saved in `out`.
@@ -48,7 +49,7 @@ def train(
     recipe, run = load_recipe(recipe), Run(Path(out))
     run.check(None, resume)
     start = None if start_from is None else load_model(start_from)
-    task = TASKS[recipe.network](recipe, load_sources(datasets, recipe.validation, person))
+    task = TASKS[recipe.network](recipe, load_sources(datasets, recipe.validation, person, images))
     if isinstance(task, DetectorTask):
         task.stored_maps = stored_maps
     if not task.samples:

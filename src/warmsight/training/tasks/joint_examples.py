@@ -6,6 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from warmsight.boxes import area
 from warmsight.datasets.dataset import Sample
 from warmsight.errors import UsageError
 from warmsight.networks.joint import MASK_STRIDE, standardise
@@ -106,7 +107,8 @@ class JointExamples:
             mask, trust = sample.read_mask(), 1.0
         elif not photo:  # brightness does not outline people in a photo
             mask, trust = threshold_masks(np.atleast_3d(pixels)[..., 0], boxes), DERIVED_MASK_TRUST
-        trusts = np.full(len(boxes), trust)
+        # Where a box holds next to no mask, the mask has missed its person.
+        trusts = np.array([trust * (mask[window(box)].sum() > 0.1 * area(box)) for box in boxes])
         frame = Crop(pixels, mask.astype(np.uint8) * 255, boxes, trusts, sample.ignore.astype(np.float32))
         if self._cached_bytes < CACHE_BYTES:
             self._cached_bytes += pixels.nbytes + mask.nbytes
