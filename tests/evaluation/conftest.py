@@ -8,9 +8,9 @@ import pytest
 
 from warmsight.boxes import xyxy_to_xywh
 from warmsight.datasets import Sample
+from warmsight.datasets.formats.kaist import frame_name, official_index
 from warmsight.detection.detections import Detections
 from warmsight.detection.result_formats import FORMATS, FrameResult
-from warmsight.frames.kaist_order import kaist_test_number
 
 WIDTH, HEIGHT = 320, 240
 
@@ -53,14 +53,15 @@ class Scene:
         return left, picture
 
     def images(self, folder):
-        return sorted(image for image in self.boxes if folder in image.relative_to(self.root).parts)
+        return [image for image in self.boxes if folder in image.relative_to(self.root).parts]
 
-    def write(self, name, images, rename=str, size=(WIDTH, HEIGHT)):
+    def write(self, file_name, images, rename=str, size=(WIDTH, HEIGHT)):
         """Perfect results, in the format of detect's that the suffix names."""
-        path = self.root.parent / name
+        path = self.root.parent / file_name
         form, entries = FORMATS[path.suffix[1:]], []
         for count, image in enumerate(images, 1):
-            listed = kaist_test_number(str(image))
+            index = official_index(name) if (name := frame_name(str(image))) else None
+            listed = 0 if index is None or path.suffix == ".mot" else index + 1
             people = Detections(np.array([self.boxes[image]], float), np.array([1 - count / 100]))
             result = FrameResult(rename(image), 0, listed or count, *size, people, in_kaist_test=bool(listed))
             entries += form.entries(result)

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -28,10 +29,10 @@ def coco_results(path, ids, boxes):
 def test_all_that_detect_writes_is_read(street, scored, form):
     result, messages = scored(street.root, street.write(f"found.{form}", street.images("test")))
     assert [result[name]["ap50"] for name in ("all", "day", "night")] == [1, 1, 1]
-    assert ("1 is 10N, and 12 is 9D" in messages) if form not in NAMED else not messages
+    assert ("1 is 1D, and 12 is 12N" in messages) if form not in NAMED else not messages
 
 
-@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("form", [*NAMED, "kaist"])
 def test_kaist_stems_repeat_in_every_video(kaist, scored, form):
     images = kaist.images("set09") + kaist.images("V001")
     result, messages = scored(kaist.root, kaist.write(f"found.{form}", images))
@@ -65,8 +66,8 @@ def test_frames_by_stem_or_from_another_folder(street, scored, spelling):
     ("layout", "folder", "rename", "message"),
     [
         ("street", "train", str, "none of its frames lies in the split test"),
-        ("street", "test", lambda image: f"x{image.name}", "line 1: the data set has no frame 'x10N.png'"),
-        ("street", "test", lambda image: f"{image.stem}/1D.png", "line 2: both 10N/1D.png and 11D/1D.png"),
+        ("street", "test", lambda image: f"x{image.name}", "line 1: the data set has no frame 'x1D.png'"),
+        ("street", "test", lambda image: f"{image.stem}/1D.png", "line 2: both 1D/1D.png and 2N/1D.png"),
         ("kaist", "set09", lambda image: image.name, "line 1: I00019.jpg could be set06/V000/I00019 or"),
         ("kaist", "set09", lambda image: f"set10/V000/{image.name}", "line 1: the data set has no frame"),
     ],
@@ -81,7 +82,7 @@ def test_names_are_never_guessed(request, cli, layout, folder, rename, message):
 def test_boxes_from_frames_of_another_size_are_refused(street, cli):
     outcome = cli("evaluate", street.root, street.write("found.csv", street.images("test"), size=(640, 480)))
     assert outcome.status == 1
-    assert "line 2: the frame was 640×480, and 10N is labelled at 320×240" in outcome.err
+    assert "line 2: the frame was 640×480, and 1D is labelled at 320×240" in outcome.err
 
 
 @pytest.mark.parametrize("frame", [0, 13])
@@ -95,10 +96,7 @@ def test_unknown_numbers_are_refused(street, cli, tmp_path, frame):
 def test_doubtful_results_are_scored_with_a_note(street, scored):
     images = street.images("test")
     assert "numbered one off" in scored(street.root, street.write("late.kaist", images[1:]))[1]
-    assert (
-        "any of the 6 night frames"
-        in scored(street.root, street.write("day.jsonl", [image for image in images if "D" in image.stem]))[1]
-    )
+    assert "any of the 6 night frames" in scored(street.root, street.write("day.jsonl", images[::2]))[1]
     result, messages = scored(street.root, street.write("none.coco", []))
     assert (result["all"]["lamr"], result["all"]["ap50"]) == (1, 0)
     assert "any of the 12 frames" in messages
@@ -129,7 +127,7 @@ def test_coco_numbers_count_from_0_where_labels_have_no_ids(street, scored, tmp_
     boxes = [street.boxes[image] for image in street.images("test")]
     result, messages = scored(street.root, coco_results(tmp_path / "a.json", range(12), boxes))
     assert result["all"]["ap50"] == 1
-    assert "0 is 10N, and 11 is 9D" in messages
+    assert "0 is 1D, and 11 is 12N" in messages
 
 
 def test_a_video_pairs_with_as_many_labelled_frames(street, scored, cli, tmp_path):
@@ -142,20 +140,13 @@ def test_a_video_pairs_with_as_many_labelled_frames(street, scored, cli, tmp_pat
                 "people": [{"box": street.boxes[image], "score": 1}],
             }
         )
-        for n, image in enumerate(list(street.boxes)[:12])
+        for n, image in enumerate(street.images("test"))
     ]
     file = tmp_path / "video.jsonl"
     file.write_text("\n".join(lines))
     assert scored(street.root, file)[0]["all"]["ap50"] == 1
     file.write_text("\n".join(lines[:-1]))
     assert "the video has 11 frames and the labels have 12" in cli("evaluate", street.root, file).err
-
-
-def test_tracked_frames_are_numbered_in_time_order(street, scored, tmp_path):
-    boxes = list(street.boxes.values())[:12]
-    lines = [f"{n},1,{box[0]},50,30,80,0.1,-1,-1,-1\n" for n, box in enumerate(boxes, 1)]
-    (tmp_path / "tracks.txt").write_text("".join(lines))
-    assert scored(street.root, tmp_path / "tracks.txt")[0]["all"]["ap50"] == 1
 
 
 def test_several_results_share_a_table(street, cli):
@@ -182,16 +173,19 @@ def test_wrong_calls(street, cli, options):
     assert (outcome.status, outcome.out) == (2, "")
 
 
+def bright_box(grey, score):
+    rows, columns = np.nonzero(grey > 130)
+    box = [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]
+    return Detections(np.array([box], np.float32), np.array([score], np.float32))
+
+
 @pytest.fixture
 def bright_box_model(monkeypatch):
     """Stands in for any model: it boxes the bright pixels, with a score under any usual threshold."""
     opened = []
 
     def find(self, frame, threshold):
-        rows, columns = np.nonzero(prepare_frame(frame) > 130)
-        people = Detections(
-            np.array([[columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]]), np.array([0.02])
-        )
+        people = bright_box(prepare_frame(frame), 0.02)
         return people[people.scores >= threshold]
 
     monkeypatch.setattr(Detector, "__init__", lambda self, model, **options: opened.append((model, options)))
@@ -206,11 +200,31 @@ def test_a_model_runs_at_a_low_threshold(street, scored, bright_box_model):
     assert bright_box_model[0] == ("runs/mine", {"threads": 1, "device": "cpu"})
 
 
+@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize(("layout", "folder"), [("street", "images/test"), ("kaist", "")])
+def test_detect_and_then_evaluate(request, cli, scored, monkeypatch, tmp_path, layout, folder, form):
+    scene, out = request.getfixturevalue(layout), tmp_path / "found"
+    monkeypatch.setattr(Detector, "find", lambda self, grey, threshold=None: bright_box(grey, 0.9))
+    outcome = cli("detect", scene.root / folder, "--format", form, "--out", out, "--threads", 1)
+    assert outcome.status == 0, outcome.err
+    if (layout, form) == ("kaist", "mot"):  # these numbers count the training frames too
+        assert "has no frame" in cli("evaluate", scene.root, out).err
+    else:
+        assert scored(scene.root, out)[0]["all"]["coco_ap"] == 1
+
+
 def test_a_model_needs_every_frame(kaist, cli, bright_box_model):
     kaist.images("set09")[0].unlink()
     outcome = cli("evaluate", kaist.root, "--model", "default")
     assert outcome.status == 2
     assert "1 of the 6 frames are missing" in outcome.err
+
+
+def test_a_model_refuses_frames_of_another_size_than_their_labels(street, bright_box_model):
+    dataset = warmsight.load_dataset(street.root, "test")
+    halved = replace(dataset, samples=[replace(sample, size=(160, 120)) for sample in dataset])
+    with pytest.raises(warmsight.InputError, match="320×240, and is labelled at 160×120"):
+        warmsight.evaluate(halved, model="default")
 
 
 def test_scoring_files_loads_no_heavy_library(street):

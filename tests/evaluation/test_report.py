@@ -35,7 +35,7 @@ def test_the_page_stands_alone_and_plots_are_saved(report):
     assert [address[:11] for address in re.findall(r'(?:src|href)="([^"]*)', page)] == ["data:image/"] * 7
     assert "onerror=alert(1)&gt;" in page
     assert "<img src=x" not in page
-    assert "9D: 80 px, never found" in page
+    assert "11D: 80 px, never found" in page
     for name in PLOTS:
         assert (report / f"{name}.pdf").read_bytes().startswith(b"%PDF")
         assert (report / f"{name}.png").read_bytes().startswith(b"\x89PNG")

@@ -41,6 +41,7 @@ def read(tmp_path_factory):
         (json.dumps([ENTRY], indent=2), 3),
         (json.dumps([ENTRY | {"image_id": "a"}]), "a"),
         (json.dumps([ENTRY | {"file_name": "x/a.png"}]), "x/a.png"),
+        (json.dumps([ENTRY | {"image_id": "v/7", "file_name": "v/7.png"}]), "v/7.png"),
         (json.dumps([ENTRY | {"image_id": "v/000007", "file_name": "v.mp4"}]), ("v.mp4", 7)),
         ("\ufeff" + json.dumps(RECORD) + "\r\n\r\n", "a.png"),
     ],
@@ -59,6 +60,8 @@ def test_a_file_may_be_empty(read, text):
     ("text", "message"),
     [
         ("1,1,1,1,1,1\n\n1,nan,1,1,1,1", "line 3: 'nan' is not a number"),
+        ("1,about 5,1,1,1,1\n1,1,1,1,1,1", "line 1: "),
+        (f"// results\n{json.dumps([ENTRY], indent=1)}", "line 2: JSON starts here"),
         ("nan,1,1,1,1,1", "line 1: 'nan' is not a number"),
         ("1,1,1,1,1,inf", "line 1: 'inf' is not a number"),
         ("1,1,1,-2,1,1", "line 1: the box has a negative size"),

@@ -73,7 +73,7 @@ def evaluate(
                 notes.append(note)
         detections[name] = source
 
-    models = list(model) if isinstance(model, list | tuple) else [model]
+    models = [model] if isinstance(model, str) or not isinstance(model, Sequence) else list(model)
     for each in models or ([] if detections else ["default"]):
         from warmsight.detection.detector import Detector  # scoring files needs no runtime
         from warmsight.evaluation.model_runs import run_model

@@ -8,7 +8,8 @@ from rich.progress import track
 from warmsight.datasets.dataset import Sample
 from warmsight.detection.detections import Detections
 from warmsight.detection.detector import Detector
-from warmsight.errors import UsageError
+from warmsight.errors import InputError, UsageError
+from warmsight.frames import frame_size
 
 
 def run_model(detector: Detector, samples: Sequence[Sample], threshold: float) -> list[Detections]:
@@ -21,6 +22,11 @@ def run_model(detector: Detector, samples: Sequence[Sample], threshold: float) -
     if absent := [sample for sample in samples if not (sample.image and sample.image.is_file())]:
         first = absent[0].image or absent[0].name
         raise UsageError(f"{len(absent)} of the {len(samples)} frames are missing, such as {first}")
+    for sample, image in zip(samples, images, strict=True):
+        if (size := frame_size(image)) != sample.size:
+            raise InputError(
+                "the frame is {}×{}, and is labelled at {}×{}".format(*size, *sample.size), image
+            )
     console = Console(stderr=True)
     results = []
     for image in track(images, "Detecting", console=console, transient=True, disable=not console.is_terminal):

@@ -1,9 +1,7 @@
 """Finding the frames of a result file in a data set, by name or by number."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -13,6 +11,7 @@ from warmsight.detection.detections import Detections
 from warmsight.errors import InputError
 from warmsight.evaluation.frame_names import Others, find_frames
 from warmsight.evaluation.result_files import ResultFile, VideoFrame
+from warmsight.frames.sources import natural_order
 
 
 @dataclass(frozen=True)
@@ -101,19 +100,25 @@ def _choose_numbering(
 def _numberings(file: ResultFile, dataset: Dataset, others: Others) -> Iterator[tuple[dict[int, int], str]]:
     """Number to position, likeliest first: within the chosen frames, then within their whole split."""
     video = any(isinstance(key, VideoFrame) for key in file.places)
-    coco, kaist = file.format == "coco" and not video, dataset.format == "kaist"
+    coco = file.format == "coco" and not video
+    kaist = dataset.format == "kaist" and file.format != "mot" and not video
     first = 0 if coco or video else 1
 
     def tables(samples: Sequence[Sample]) -> Iterator[tuple[dict[int, int], str]]:
         ids = {sample.image_id + first: n for n, sample in enumerate(samples) if sample.image_id is not None}
-        if len(ids) == len(samples) and (coco or (kaist and not video)):
+        if kaist and ids:
+            yield (
+                ids,
+                "" if len(ids) == len(samples) else "its numbers are read as those of KAIST's test list",
+            )
+        elif coco and len(ids) == len(samples):
             yield ids, ""
-            if not kaist:
-                return
+            return
         stems = {int(sample.name): n for n, sample in enumerate(samples) if sample.name.isdecimal()}
         if coco and len(stems) == len(samples):
             yield stems, "its image_id is read as the number in each frame's file name"
-        order = _order(samples, in_time=video or file.tracked)
+        paths = [natural_order(str(each.image or each.name)) for each in samples]  # as detect takes them
+        order = sorted(range(len(samples)), key=paths.__getitem__)
         ends = (
             f"{first} is {samples[order[0]].name}, and {first + len(order) - 1} is {samples[order[-1]].name}"
         )
@@ -122,11 +127,3 @@ def _numberings(file: ResultFile, dataset: Dataset, others: Others) -> Iterator[
     yield from tables(dataset.samples)
     if rest := others(dataset.samples[0].split):
         yield from tables([*dataset.samples, *rest])
-
-
-def _order(samples: Sequence[Sample], in_time: bool) -> list[int]:
-    """As `detect` takes files: by name, but frame9 before frame10 where they follow each other in time."""
-    paths = [str(sample.image or sample.name) for sample in samples]
-    if in_time:
-        paths = [re.sub(r"\d+", lambda digits: digits[0].zfill(24), path) for path in paths]
-    return sorted(range(len(paths)), key=lambda position: PurePath(paths[position]).parts)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 from warmsight.datasets.parsing import number, read_json, read_text, split_fields, stated_size
@@ -35,8 +35,7 @@ class ResultFile:
     """What a file says, before its frames are looked up. A `place` is a line, or an entry of a JSON list."""
 
     path: Path
-    format: str = "text"  # or csv, jsonl, coco
-    tracked: bool = False
+    format: str = "text"  # or mot, csv, jsonl, coco
     places: dict[FrameKey, int] = field(default_factory=dict)  # where each frame first appears
     sizes: dict[FrameKey, tuple[int, int] | None] = field(default_factory=dict)
     keys: list[FrameKey] = field(default_factory=list)  # one for each row
@@ -107,7 +106,9 @@ def _coco_key(image_id: Any, file_name: Any) -> FrameKey:
         return image_id if isinstance(image_id, str) else _whole(image_id)
     stem, _, frame = str(image_id).rpartition("/")
     return (
-        VideoFrame(file_name, int(frame)) if stem and stem in file_name and frame.isdecimal() else file_name
+        VideoFrame(file_name, int(frame))
+        if stem == PurePath(file_name).stem and frame.isdecimal()
+        else file_name
     )
 
 
@@ -155,14 +156,19 @@ def _read_table(file: ResultFile, text: str) -> None:
                 continue
             if line.startswith(("#", "%")) and file.format == "text":
                 continue
-            fields = split(line)
-            if not columns and _is_title(fields):
+            if not columns and re.match(r'\[?\{"|[{\[]$', line.strip()):
+                raise ValueError("JSON starts here; remove the lines above it")
+            if not columns and _is_title(line):
                 title = title or line_number
-            elif not (fields[0].lower() in columns and _header(line)):  # joined files repeat their header
+                continue
+            fields = split(line)
+            if not (fields[0].lower() in columns and _header(line)):  # joined files repeat their header
                 columns = columns or _columns_for(len(fields))
                 _read_row(file, columns, fields, line_number)
         except (KeyError, ValueError, csv.Error) as problem:
             raise file.error(problem, line_number) from None
+    if file.format == "text" and "track" in columns:
+        file.format = "mot"
     if title and not columns:
         raise file.error("this is not KAIST or MOT text, COCO JSON, or what detect writes", title)
 
@@ -177,7 +183,6 @@ def _read_row(file: ResultFile, columns: list[str], fields: list[str], line_numb
     else:
         key = _whole(row["frame"]) if _is_number(row["frame"]) else row["frame"]
     file.places.setdefault(key, line_number)
-    file.tracked |= row.get("track", "") not in ("", "-1")
     corners = "x2" in row
     file.add(key, [row[name] for name in (CORNERS if corners else SIZES)], row["score"], corners=corners)
 
@@ -218,7 +223,8 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
     return ((count, line) for count, line in enumerate(text.split("\n"), 1) if line.strip(' \t,;"\xa0\x1a'))
 
 
-def _is_title(fields: list[str]) -> bool:
+def _is_title(line: str) -> bool:
+    fields = re.split(r'[,;\s"]+', line.strip(' "'))
     return not _is_number(fields[0]) and sum(map(_is_number, fields)) < 4
 
 

@@ -29,7 +29,7 @@ def miss_rate_figure(comparison: Comparison) -> Figure:
             rates = np.maximum(np.append(rates, max(rates[-1], RATE_TICKS[-1])), 1e-6)
             misses = np.maximum(np.append(misses, misses[-1]), MISS_RATE_TICKS[0])
             axes.step(rates, misses, where="post", label=f"{scores.lamr:.2%} {name}", **style)
-            lowest = min(lowest, misses[-1])
+            lowest = min(lowest, misses[rates <= RATE_TICKS[-1]].min())
     for axes in panels.values():
         axes.set(xscale="log", yscale="log")
         for axis, ticks in ((axes.xaxis, RATE_TICKS), (axes.yaxis, MISS_RATE_TICKS)):
@@ -64,7 +64,9 @@ def bar_figure(comparison: Comparison) -> Figure:
         places = np.arange(len(conditions)) + step * (position - (len(results) - 1) / 2)
         rates = [result[condition].lamr for condition in conditions]
         colour, hatch = COLOURS[position % len(COLOURS)], "/" * (position // len(COLOURS))
-        axes.bar(places, [100 * (rate or 0) for rate in rates], 0.9 * step, color=colour, hatch=hatch)
+        label = _plain(f" {result.name}")  # a leading underscore would hide a label
+        heights = [100 * (rate or 0) for rate in rates]
+        axes.bar(places, heights, 0.9 * step, color=colour, hatch=hatch, label=label)
         for place, rate, condition in zip(places, rates, conditions, strict=True):
             low, high = 100 * np.array(result.intervals[condition].get("lamr") or (rate or 0,) * 2)
             axes.vlines(place, low, high, color="0.3")
@@ -74,8 +76,7 @@ def bar_figure(comparison: Comparison) -> Figure:
     axes.set(ylabel="Log-average miss rate, %", title=f"Protocol {comparison.protocol.name}")
     axes.margins(y=0.1)
     axes.spines[["top", "right"]].set_visible(False)
-    labels = [_plain(f" {result.name}") for result in results]  # a leading underscore would hide a label
-    figure.legend(axes.containers, labels, loc="outside right center", frameon=False)
+    figure.legend(loc="outside right center", frameon=False)
     return figure
 
 
