@@ -16,6 +16,8 @@ from warmsight.saliency.static import STATIC_METHODS, static_saliency
 
 InputKind = Literal["thermal", "saliency", "fused"]
 
+MAX_NETWORK_PIXELS = 2**21  # a larger frame is shrunk for the network, whose memory grows with it
+
 
 class SaliencyMaker:
     """Makes maps by a static method, by a model's saliency stage, or by a joint model's saliency head.
@@ -62,11 +64,17 @@ class SaliencyMaker:
         return DenseCrf()(grey, saliency) if self._crf else saliency
 
     def _from_stage(self, grey: np.ndarray, size: tuple[int, int] | None) -> np.ndarray:
-        saliency = self._graph(grey if size is None else squeeze_to(grey, size))["saliency"]
+        saliency = self._graph(_within_limit(grey) if size is None else squeeze_to(grey, size))["saliency"]
         return cv2.resize(saliency, grey.shape[::-1], interpolation=cv2.INTER_LANCZOS4).clip(0, 1)
 
     def _from_head(self, grey: np.ndarray) -> np.ndarray:
-        return cv2.resize(self._graph(self._resize.apply(grey))["saliency"], grey.shape[::-1])
+        return cv2.resize(self._graph(_within_limit(self._resize.apply(grey)))["saliency"], grey.shape[::-1])
+
+
+def _within_limit(grey: np.ndarray) -> np.ndarray:
+    scale = (MAX_NETWORK_PIXELS / grey.size) ** 0.5
+    width, height = (max(round(side * scale), 1) for side in grey.shape[::-1])
+    return grey if scale >= 1 else squeeze_to(grey, (width, height))
 
 
 def squeeze_to(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:

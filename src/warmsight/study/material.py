@@ -7,14 +7,13 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
-import cv2
 import numpy as np
 
 from warmsight.datasets import Dataset, Sample, load_dataset, load_evaluation_split
 from warmsight.datasets.checks import mend_dataset, require_image
 from warmsight.errors import UsageError
-from warmsight.files import write_atomically
 from warmsight.frames.stills import read_pages
+from warmsight.saliency.map_files import save_png
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,7 @@ class Pictures:
         return next(read_pages(self.path(sample)))
 
     def write(self, sample: Sample, picture: np.ndarray) -> None:
-        write_atomically(self.path(sample), cv2.imencode(".png", picture)[1].tobytes())
+        save_png(self.path(sample), picture)
 
     def as_masks(self, dataset: Dataset) -> Dataset:
         """The frames, with these pictures as their model-labelled masks."""
