@@ -5,6 +5,7 @@ import numpy as np
 from warmsight.boxes import iou_matrix
 
 MAX_CANDIDATES = 4000
+MAX_PEOPLE = 500
 BLOCK = 128  # candidates compared at once; it bounds the work spent on those already suppressed
 
 
@@ -13,12 +14,12 @@ def suppress(boxes: np.ndarray, scores: np.ndarray, threshold: float, max_iou: f
     waiting = np.flatnonzero(scores >= threshold)
     waiting = waiting[np.argsort(-scores[waiting], kind="stable")[:MAX_CANDIDATES]]
     kept = [waiting[:0]]
-    while len(waiting):
+    while len(waiting) and sum(map(len, kept)) < MAX_PEOPLE:
         block, waiting = waiting[:BLOCK], waiting[BLOCK:]
         kept.append(block[_survivors(boxes[block], max_iou)])
         if len(waiting):
             waiting = waiting[(iou_matrix(boxes[kept[-1]], boxes[waiting]) <= max_iou).all(axis=0)]
-    return np.concatenate(kept)
+    return np.concatenate(kept)[:MAX_PEOPLE]
 
 
 def _survivors(boxes: np.ndarray, max_iou: float) -> np.ndarray:

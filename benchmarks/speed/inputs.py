@@ -1,0 +1,60 @@
+"""Make the benchmark's inputs in the current folder, from frames that no model was trained or tuned on."""
+
+import shutil
+import sys
+import tarfile
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+from warmsight.frames import prepare_frame
+from warmsight.training.export import export, package
+from warmsight.training.tasks import TASKS, load_recipe
+
+
+def make_frames(data: Path) -> None:
+    files = sorted((data / "kaist/sample").rglob("*.jpg"))
+    frames = [prepare_frame(file) for file in files[::2]]
+    np.save("grey.npy", frames)
+    np.save("small.npy", [cv2.resize(frame, (160, 120), interpolation=cv2.INTER_AREA) for frame in frames])
+    np.save("large.npy", [cv2.resize(frame, (1280, 1024)) for frame in frames])
+    np.save("colour.npy", [cv2.applyColorMap(frame, cv2.COLORMAP_INFERNO) for frame in frames])
+    np.save(
+        "raw.npy",
+        [cv2.imread(file, cv2.IMREAD_UNCHANGED) for file in (data / "formats/raw16").glob("*.tiff")],
+    )
+    for count in (100, 1000, 10000):
+        Path(str(count)).mkdir(exist_ok=True)
+        for index in range(count):
+            shutil.copyfile(files[index % len(files)], f"{count}/{index}.jpg")
+    with av.open("clip.mp4", "w") as clip:
+        video = clip.add_stream("libx264", rate=25, width=640, height=512)
+        for index in range(300):
+            panned = np.roll(frames[index // 25], index % 25 * 2, axis=1)
+            clip.mux(video.encode(av.VideoFrame.from_ndarray(panned, "gray")))
+        clip.mux(video.encode())
+
+
+def make_paper_pipeline() -> None:
+    """The full-size networks with random weights, which take as long as trained ones."""
+    for name, changes in [("r3net", {}), ("faster-rcnn", {"input": "fused", "saliency_from": "r3net.zip"})]:
+        recipe = load_recipe(name, changes)
+        task = TASKS[recipe.network](recipe)
+        package(task, task.build_network(pretrained=False), {}, [], None).save_archive(Path(f"{name}.zip"))
+    Path("faster-rcnn.zip").rename("paper.zip")
+
+
+if __name__ == "__main__":
+    data = Path(sys.argv[1])
+    if not Path("clip.mp4").exists():
+        make_frames(data)
+    if not Path("kaist").exists():
+        with tarfile.open(data / "kaist/all-labels-xml.tar.xz") as archive:
+            archive.extractall("kaist", filter="data")
+    if not Path("int8.onnx").exists():
+        export("default", "fp32.onnx", precision="fp32")
+        export("default", "int8.onnx", precision="int8", calibrate=[data / "ltd"])
+    if not Path("paper.zip").exists():
+        make_paper_pipeline()
