@@ -1,5 +1,6 @@
 import json
 import shutil
+from itertools import product
 from types import SimpleNamespace
 
 import cv2
@@ -166,6 +167,24 @@ def test_a_training_frame_that_is_also_a_test_frame_is_left_out(tmp_path):
     shutil.copy(data / "images" / "test" / "4D.png", data / "images" / "train" / "0D.png")
     material = load_material(data)
     assert [len(each) for each in vars(material).values()] == [3, 4, 3, 4]
+
+
+def test_the_paper_preset_plans_its_stages_on_the_kaist_layout(tmp_path):
+    person = "% bbGt version=3\nperson 20 10 25 60 0 0 0 0 0 0 0\n"
+    for seed, (video, number) in enumerate(
+        product(("set00/V000", "set03/V000", "set06/V000"), range(4, 40, 5))
+    ):
+        image = tmp_path / "kaist" / "images" / video / "lwir" / f"I{number:05}.jpg"
+        label = tmp_path / "kaist" / "annotations" / video / f"I{number:05}.txt"
+        for file in (image, label):
+            file.parent.mkdir(parents=True, exist_ok=True)
+        cv2.imwrite(str(image), np.full((512, 640), seed * 8, np.uint8))
+        label.write_text(person)
+    material = load_material(tmp_path / "kaist")
+    assert [len(each) for each in vars(material).values()] == [8, 2, 2, 2]
+    stages = Experiment(load_design("paper"), material, tmp_path / "study").stages
+    assert list(stages)[:4] == ["masks/train", "masks/test", "picanet", "r3net"]
+    assert stages["r3net"].after == [stages["masks/train"]]
 
 
 def test_faults_in_the_data_stop_the_study_before_it_writes(tmp_path):

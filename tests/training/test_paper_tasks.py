@@ -68,7 +68,7 @@ def test_every_network_takes_a_batch_with_no_people(name, tmp_path):
 def test_masks_move_with_their_frames(name, augmentation, figure):
     task, crops = tiny_task(name, [figure], augmentation=augmentation), set()
     for seed in range(12):
-        grey, mask = task.example(0, 0, np.random.default_rng(seed))[1]
+        (grey,), (mask, _) = task.example(0, 0, np.random.default_rng(seed))[1]
         assert grey[mask == 1].min() > 100
         assert grey[mask == 0].max() < 135
         crops.add(grey.tobytes())
@@ -78,8 +78,20 @@ def test_masks_move_with_their_frames(name, augmentation, figure):
 def test_frames_without_masks_are_used_only_when_none_has_one(figure):
     bare = replace(figure, read_mask=None)
     assert tiny_task("r3net", [figure, bare]).samples == [figure]
-    grey, mask = tiny_task("r3net", [bare]).example(0, 0, np.random.default_rng(0))[1]
+    (grey,), (mask, _) = tiny_task("r3net", [bare]).example(0, 0, np.random.default_rng(0))[1]
     assert (mask == (grey > 100)).mean() > 0.98
+
+
+@pytest.mark.parametrize("name", ["picanet", "r3net"])
+def test_in_an_ignore_region_only_masked_people_carry_loss(name, figure):
+    task = tiny_task(
+        name, [replace(figure, ignore=np.array([[0.0, 0, 80, 64]]))], augmentation={}, dice_weight=1
+    )
+    _, targets = batch = task.collate([task.example(0, 0, np.random.default_rng(0))[1]])
+    logits = torch.zeros(1, 1, 64, 64, requires_grad=True)
+    sum(task.losses(lambda _: [logits] * len(task.loss_weights), batch).values()).backward()
+    assert targets[:, 0].any()
+    assert torch.equal(logits.grad != 0, targets[:, :1] == 1)
 
 
 def test_an_epoch_shows_each_frame_plain_and_mirrored_with_its_boxes(figure):

@@ -16,21 +16,24 @@ def saliency_predictor(inputs: int, bias: float = PERSON_LOGIT) -> nn.Conv2d:
 
 
 def saliency_losses(
-    outputs: Sequence[Tensor], masks: Tensor, weights: Sequence[float], dice_weight: float = 0
+    outputs: Sequence[Tensor], targets: Tensor, weights: Sequence[float], dice_weight: float = 0
 ) -> dict[str, Tensor]:
-    """Deep supervision: the mean cross-entropy of each (B, 1, h, w) output against the (B, 1, H, W) masks.
+    """Deep supervision: the mean cross-entropy of each (B, 1, h, w) output.
 
-    The Dice term, which neither network's paper has, is for short runs: it makes small people count.
+    `targets` is (B, 2, H, W), all 0 or 1: the person mask, and the pixels that count.
+    The Dice term, which neither network's paper has, is for short runs: it makes small people matter.
     """
     entropies = []
     for logits, weight in zip(outputs, weights, strict=True):
-        target = masks
-        if logits.shape != masks.shape:
-            target = (F.adaptive_avg_pool2d(masks, logits.shape[2:]) >= 0.5).float()
-        entropies.append(weight * F.binary_cross_entropy_with_logits(logits.float(), target))
+        resized = targets
+        if logits.shape[2:] != targets.shape[2:]:
+            resized = (F.adaptive_avg_pool2d(targets, (logits.shape[2], logits.shape[3])) >= 0.5).float()
+        masks, counted = resized.split(1, dim=1)
+        entropies.append(weight * F.binary_cross_entropy_with_logits(logits.float(), masks, counted))
     losses = {"entropy": torch.stack(entropies).sum()}
     if dice_weight:
-        predicted = outputs[-1].float().sigmoid()
+        masks, counted = targets.split(1, dim=1)
+        predicted = outputs[-1].float().sigmoid() * counted
         shared, total = (predicted * masks).sum((1, 2, 3)), (predicted + masks).sum((1, 2, 3))
         losses["dice"] = dice_weight * (1 - (2 * shared + 30) / (total + 30)).mean()
     return losses

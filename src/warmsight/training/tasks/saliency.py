@@ -13,6 +13,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from warmsight.datasets.dataset import Sample
+from warmsight.datasets.outlines import inside_boxes
 from warmsight.models.manifest import Strict
 from warmsight.networks.saliency_parts import SaliencyGraph, saliency_losses
 from warmsight.saliency.box_masks import threshold_masks
@@ -81,18 +82,19 @@ class SaliencyTask(Task[SaliencyRecipeT]):
         sample, (side, crop) = self.samples[self.index_in_turn(step, slot)], self.sizes()
         grey = read_frame(sample)
         people = sample.read_mask() if sample.read_mask else threshold_masks(grey, sample.boxes)
-        mask = people.view(np.uint8) * np.uint8(255)
+        mask, ignore = (each * np.uint8(255) for each in (people, inside_boxes(sample.ignore, grey.shape)))
         if side is not None:
-            grey, mask = squeeze_to(grey, (side, side)), squeeze_to(mask, (side, side))
+            grey, mask, ignore = (squeeze_to(image, (side, side)) for image in (grey, mask, ignore))
         if rng.random() < self.recipe.augmentation.gain:
             grey = cv2.LUT(grey, cv2.convertScaleAbs(gain_curve(grey[::8, ::8], 0, rng)))
         view = _random_view(mask, crop, self.recipe.augmentation, rng)
-        grey, mask = (cv2.warpAffine(image, view, (crop, crop))[None] for image in (grey, mask))
-        return sample.name, (grey, (mask >= 128).astype(np.float32))
+        grey, mask, ignore = (cv2.warpAffine(image, view, (crop, crop)) for image in (grey, mask, ignore))
+        people = mask >= 128
+        return sample.name, (grey[None], np.array([people, people | (ignore < 128)], np.float32))
 
     def losses(self, network: nn.Module, batch: Sequence[Tensor]) -> dict[str, Tensor]:
-        frames, masks = batch
-        return saliency_losses(network(frames), masks, self.loss_weights, self.recipe.dice_weight)
+        frames, targets = batch
+        return saliency_losses(network(frames), targets, self.loss_weights, self.recipe.dice_weight)
 
     def optimiser(self, network: nn.Module) -> torch.optim.Optimizer:
         if self.recipe.optimiser == "sgd":
