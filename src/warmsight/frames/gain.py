@@ -5,8 +5,10 @@ import numpy as np
 
 # Distances are in spreads: the width of the narrowest band of values that holds the bulk of the scene.
 BULK = 2 / 3
-COLD_KNEE, HOT_KNEE = 1.5, 6.0  # beyond these the curve flattens; people are seldom on the cold side
-COLDEST, FIRE = 8.0, 40.0  # nothing further from the bulk than these has a say in the gain
+COLD_KNEE = 1.5  # beyond a knee the curve flattens; people are seldom on the cold side
+HOT_KNEES = np.array([0.5, 1, 2, 4, 6])
+HOT_VARIANCE = 1.5  # the hot knee is lowered until hot things add no more than this to the frame's variance
+COLDEST, FIRE = 8.0, 30.0  # nothing further from the bulk than these has a say in the gain
 TELEMETRY_ROWS = 4
 LEVELS = 4096
 SMOOTHING = 0.1  # a new frame's share in the gain of a sequence
@@ -17,7 +19,7 @@ class Gain:
     """Automatic gain that is steady over the frames of one sequence."""
 
     def __init__(self) -> None:
-        self._window: np.ndarray | None = None  # low, centre, high, spread
+        self._window: np.ndarray | None = None  # low, centre, high, spread, hot knee
 
     def __call__(self, counts: np.ndarray) -> np.ndarray:
         """(H, W) uint8 from (H, W) float32 counts, which it overwrites."""
@@ -26,7 +28,7 @@ class Gain:
             return np.zeros(counts.shape, np.uint8)
         centre, spread = _bulk(sample)
         smooth = _mend(counts, centre, spread)
-        window = _window(smooth, centre, spread)
+        window = _window(counts, smooth, centre, spread)
         # A shutter or a cut can move the whole scene at once; following slowly would blind the detector.
         if self._window is not None and _alike(window, self._window):
             window = self._window + SMOOTHING * (window - self._window)
@@ -72,26 +74,38 @@ def _mend(counts: np.ndarray, centre: float, spread: float) -> np.ndarray:
     return smooth
 
 
-def _window(smooth: np.ndarray, centre: float, spread: float) -> np.ndarray:
+def _window(counts: np.ndarray, smooth: np.ndarray, centre: float, spread: float) -> np.ndarray:
     sample = _sorted_sample(smooth)
     low, high = max(float(sample[len(sample) // 1000]), centre - COLDEST * spread), float(smooth.max())
     if high > centre + FIRE * spread:
-        rest = int(np.searchsorted(sample, centre + FIRE * spread))
-        high = max(float(sample[int(0.999 * rest)]), centre + HOT_KNEE * spread)
-    return np.array([low, centre, max(high, low + spread), spread])
+        # The hottest thing away from the fire and its glow sets the top, which stays well above the noise.
+        glow = np.ones((len(smooth) // 12 + 1,) * 2, np.uint8)
+        elsewhere = cv2.erode((smooth <= centre + FIRE * spread).view(np.uint8), glow)
+        noise = cv2.mean(cv2.absdiff(counts, smooth), elsewhere)[0]
+        hottest = cv2.minMaxLoc(smooth, elsewhere)[1] if elsewhere.any() else high
+        high = max(hottest, centre + 2 * spread, centre + 40 * noise)
+    heat = (sample[::8].clip(centre, max(high, centre)) - centre) / spread
+    variances = np.square(_bend(heat, HOT_KNEES[:, None])).mean(axis=1)
+    hot_knee = np.interp(HOT_VARIANCE, variances, HOT_KNEES)
+    return np.array([low, centre, max(high, low + spread), spread, hot_knee])
+
+
+def _bend(distance: np.ndarray, knee: np.ndarray) -> np.ndarray:
+    return knee * np.arcsinh(distance / knee)
 
 
 def _alike(window: np.ndarray, before: np.ndarray) -> bool:
-    (_, centre, high, spread), (_, old_centre, old_high, old_spread) = window, before
+    (_, centre, high, spread), (_, old_centre, old_high, old_spread) = window[:4], before[:4]
     much_hotter = high - centre > 2 * (old_high - old_centre)
     return abs(centre - old_centre) < old_spread and 0.5 < spread / old_spread < 2 and not much_hotter
 
 
-def _tone(counts: np.ndarray, low: float, centre: float, high: float, spread: float) -> np.ndarray:
+def _tone(
+    counts: np.ndarray, low: float, centre: float, high: float, spread: float, hot_knee: float
+) -> np.ndarray:
     """Straight through the bulk and logarithmic in both tails, by look-up table."""
     distance = (np.linspace(low, high, LEVELS) - centre) / spread
-    knee = np.where(distance < 0, COLD_KNEE, HOT_KNEE)
-    curve = knee * np.arcsinh(distance / knee)
+    curve = _bend(distance, np.where(distance < 0, COLD_KNEE, hot_knee))
     table = linear_gain(curve, curve[0], curve[-1])
     np.clip(counts, float(low), float(high), out=counts)
     counts -= float(low)

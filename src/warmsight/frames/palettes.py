@@ -27,6 +27,8 @@ PALETTES: dict[str, int | str] = {
     "opencv-rainbow": cv2.COLORMAP_RAINBOW,
 }
 WEIGHTS = np.array([1, 0.5, 0.5], np.float32)  # Y, Cr, Cb: compression keeps brightness best
+SHARP = np.array([1, 0.6, 0.6], np.float32)  # and more so from one pixel to the next
+SPECK = 40  # levels
 CLOSE, LOOSE, FAR = 9.0, 13.0, 18.0  # mean distances from a palette
 VIVID = 0.6  # palettes are more saturated than this, and most photos less
 SAMPLE_SIZE = (96, 72)
@@ -56,7 +58,11 @@ class Palette:
             levels = self._table.take(cells)
         if levels.max() > 255:
             levels[levels > 255] = min(np.median(levels[::4, ::4]), 255)
-        return levels.astype(np.uint8)
+        # At edges, colours bleed into ones that stand for a quite different level.
+        grey = levels.astype(np.uint8)
+        smooth = cv2.medianBlur(grey, 3)
+        np.copyto(grey, smooth, where=cv2.absdiff(grey, smooth) > SPECK)
+        return grey
 
     @cached_property
     def _table(self) -> np.ndarray:
@@ -69,7 +75,7 @@ class Palette:
         known = self.points if has_white else np.concatenate([self.points, white])  # else text is white
         for part in np.array_split(cells, len(cells) // 4096 + 1):
             colours = np.stack([part >> 12, (part >> 6 & 63) * 4 + 1.5, (part & 63) * 4 + 1.5], axis=1)
-            self._table[part] = _squared_distances(_to_points(colours), known).argmin(axis=1)
+            self._table[part] = _squared_distances(_to_points(colours) * SHARP, known * SHARP).argmin(axis=1)
 
 
 @cache
@@ -101,6 +107,17 @@ def recognise(picture: np.ndarray, either_order: bool = False) -> tuple[str | No
     if distance < (FAR if vivid else CLOSE):
         return list(PALETTES)[best], bool(swapped)
     return None, False
+
+
+def erase_captions(grey: np.ndarray, picture: np.ndarray) -> None:
+    """Paint over thin white text along the top and bottom of false colour, where it would pass for heat."""
+    rows = max(len(grey) // 8, 1)
+    for band in (np.s_[:rows], np.s_[-rows:]):
+        white = cv2.inRange(picture[band], (200, 200, 200), (255, 255, 255))
+        if cv2.countNonZero(white):
+            ground = cv2.morphologyEx(grey[band], cv2.MORPH_OPEN, np.ones((7, 7), np.uint8))
+            text = cv2.dilate(white & (cv2.subtract(grey[band], ground) > 100), np.ones((5, 5), np.uint8))
+            np.copyto(grey[band], ground, where=text > 0)
 
 
 def _sample_colours(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

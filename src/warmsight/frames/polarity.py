@@ -6,18 +6,19 @@ import numpy as np
 THUMBNAIL = (128, 96)
 SCALES = 3
 # Logistic regression on training frames; benchmarks/polarity_guess.py fits and checks these.
-WEIGHTS = np.array([-0.79, -0.2, 0.62, 0.91, 0.6, 0.84, 0.15])
+WEIGHTS = np.array([-0.84, 0.55, -0.26, 0.43, 0.87, 0.43, 0.77, -0.01])
 DOUBT = 0.4  # turning a white-hot frame over is the worse mistake, so the evidence must pass this
 MEMORY = 30  # frames
 
 
 def polarity_cues(grey: np.ndarray) -> np.ndarray:
-    """How bright the top is; then, at each scale, whether details are bright and lie on bright ground."""
+    """The top's brightness; the longer tail; then, by scale, if details are bright and on bright ground."""
     level = cv2.resize(grey, THUMBNAIL, interpolation=cv2.INTER_LINEAR).astype(np.float32)
     mean, deviation = (value.item() for value in cv2.meanStdDev(level))
     level -= mean
     deviation += 1e-6
-    cues = [cv2.mean(level[: len(level) // 6])[0] / deviation]
+    darkest, brightest = cv2.minMaxLoc(level)[:2]
+    cues = [cv2.mean(level[: len(level) // 6])[0] / deviation, np.log((0.1 + brightest) / (0.1 - darkest))]
     for _ in range(SCALES):
         ground = cv2.blur(level, (3, 3))
         detail = level - ground

@@ -12,7 +12,7 @@ from warmsight.errors import InputError
 from warmsight.frames.gain import Gain, linear_gain
 from warmsight.frames.limits import check_size
 from warmsight.frames.options import AUTOMATIC, FrameOptions
-from warmsight.frames.palettes import get_palette, is_grey, recognise
+from warmsight.frames.palettes import erase_captions, get_palette, is_grey, recognise
 from warmsight.frames.polarity import DOUBT, PolarityGuess
 from warmsight.frames.stills import read_pages
 
@@ -93,7 +93,9 @@ class Preparer:
         if name is None or name == "none":
             return cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), picture, PALETTE_DOUBT
         doubt = 0 if self._either_order and name in MIRRORED_PALETTES else PALETTE_DOUBT
-        return get_palette(name).to_grey(picture), picture, doubt
+        grey = get_palette(name).to_grey(picture)
+        erase_captions(grey, picture)
+        return grey, picture, doubt
 
     def _steady_palette(self, picture: np.ndarray) -> tuple[str | None, bool]:
         """The sequence's palette, which changes only when many frames in a row show another."""

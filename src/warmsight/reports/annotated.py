@@ -90,10 +90,9 @@ class VideoWriter:
 
         path.parent.mkdir(parents=True, exist_ok=True)
         # A plain index, made on closing, suits more players, but grows in memory with every frame.
-        layout = (
-            "frag_keyframe+empty_moov+default_base_moof" if endless else "frag_keyframe+hybrid_fragmented"
-        )
-        self._container = av.open(f"file:{path}", "w", "mp4", {"movflags": layout, "flush_packets": "1"})
+        layout = "empty_moov+default_base_moof" if endless else "empty_moov+hybrid_fragmented"
+        options = {"movflags": layout, "frag_duration": "500000", "flush_packets": "1"}
+        self._container = av.open(f"file:{path}", "w", "mp4", options)
         self._stream = self._container.add_stream(
             "libx264", options={"preset": "ultrafast", "tune": "zerolatency", "crf": "22", "g": "50"}
         )

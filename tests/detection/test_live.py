@@ -1,0 +1,116 @@
+import json
+import runpy
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from http.client import HTTPConnection
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import cv2
+import numpy as np
+import pytest
+
+from warmsight.frames import live
+from warmsight.frames.reading import Frame
+from warmsight.frames.video import read_video
+from warmsight.reports.live_view import LiveView
+
+
+@pytest.fixture
+def camera(tmp_path, figures):
+    if not shutil.which("mediamtx"):
+        pytest.skip("needs the RTSP server mediamtx")
+    stand_in = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "rtsp_camera.py"))["RtspCamera"]
+    camera = stand_in(tmp_path, lambda number: figures(10 + number % 90))
+    camera.start()
+    yield camera
+    camera.kill()
+
+
+def wait_for_more_lines(path):
+    def count():
+        return path.read_text().count("\n") if path.exists() else 0
+
+    wanted, deadline = count() + 10, time.monotonic() + 90
+    while count() < wanted:
+        assert time.monotonic() < deadline, "no frames came"
+        time.sleep(0.1)
+
+
+def test_detection_outlives_the_server_and_stops_cleanly(camera, window_model, tmp_path):
+    out = tmp_path / "people.jsonl"
+    options = [
+        "--model",
+        window_model,
+        "--out",
+        out,
+        "--draw",
+        tmp_path / "drawn",
+        "--show",
+        "--threads",
+        "1",
+    ]
+    command = [sys.executable, "-m", "warmsight", "detect", camera.address, *options]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as job:
+        try:
+            wait_for_more_lines(out)
+            camera.kill()
+            time.sleep(1)
+            camera.start()
+            wait_for_more_lines(out)
+            job.send_signal(signal.SIGINT)
+            messages = job.communicate(timeout=60)[1]
+        finally:
+            job.kill()
+    assert job.returncode == 0
+    assert "connection lost" in messages and "connected again" in messages
+    frames = [json.loads(line) for line in out.read_text().splitlines()]
+    assert frames[-1]["people"]
+    (video,) = (tmp_path / "drawn").iterdir()
+    assert len(list(read_video(str(video), video.name))) == len(frames)
+    assert "s3cret" not in messages + out.read_text() + video.name
+
+
+def test_a_slow_consumer_gets_the_newest_frame(camera, window_detector):
+    stream = window_detector.stream(camera.address)
+    first, _ = next(stream)
+    wanted = len(camera.sent) + 25
+    while len(camera.sent) < wanted:
+        time.sleep(0.1)
+    second, _ = next(stream)
+    stream.close()
+    assert second.dropped == second.index - 1 > first.index + 5
+
+
+def test_a_wrong_password_is_an_error_that_does_not_show_it(camera, detect, monkeypatch):
+    monkeypatch.setattr(live, "FIRST_TRIES", 1)
+    result = detect(camera.address.replace("word", "typo"))
+    assert result.status == 1
+    assert "cannot get frames" in result.err
+    assert "s3cret" not in result.err
+
+
+def test_the_live_view_shows_frames_only_at_its_own_address(figures):
+    def get(path):
+        connection = HTTPConnection(address.netloc, timeout=30)
+        connection.request("GET", path)
+        return connection.getresponse()
+
+    view = LiveView("<b>.png")
+    address = urlsplit(view.address)
+    try:
+        assert address.hostname == "127.0.0.1"
+        assert get("/frames").status == 404
+        page = get(address.path).read().decode()
+        assert "&lt;b&gt;.png" in page and "<b>" not in page
+        view.write(Frame("a", 0, figures(10), figures(10)), cv2.cvtColor(figures(10), cv2.COLOR_GRAY2BGR))
+        response, received = get(address.path + "frames"), b""
+        while received.count(b"--frame") < 2:
+            received += response.read1()
+    finally:
+        view.close()
+    shown = cv2.imdecode(np.frombuffer(received.split(b"\r\n\r\n", 1)[1], np.uint8), cv2.IMREAD_GRAYSCALE)
+    assert shown[250, 90] == pytest.approx(230, abs=3)

@@ -1,0 +1,104 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from warmsight import Detector
+
+JOB = ("frames", "gate.mp4", "--threads", "1", "--out", "people.txt")
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """Counts the frames that reach the network, and presses Ctrl-C at the one numbered `calls.stop_at`."""
+    find = Detector.find
+
+    def counted(*arguments):
+        counted.count += 1
+        if counted.count == counted.stop_at:
+            os.kill(os.getpid(), signal.SIGINT)
+        return find(*arguments)
+
+    counted.count, counted.stop_at = 0, None
+    monkeypatch.setattr(Detector, "find", counted)
+    return counted
+
+
+@pytest.mark.parametrize("format", ["jsonl", "csv", "coco", "kaist"])
+def test_a_job_stopped_twice_ends_as_an_unbroken_one(format, detect, calls):
+    whole = detect("frames", "gate.mp4", "--threads", 1, "--format", format).out
+    calls.count = 0
+    for calls.stop_at in (2, 11):
+        assert detect(*JOB, "--format", format, "--resume").status == 130
+        if format == "coco":
+            assert json.loads(Path("people.txt").read_text())
+    assert detect(*JOB, "--format", format, "--resume").status == 0
+    assert Path("people.txt").read_bytes() == whole.encode()
+    assert calls.count == 23
+    assert [path.name for path in Path().glob("people*")] == ["people.txt"]
+
+
+def test_a_killed_job_goes_on_and_its_drawing_plays(detect, window_model):
+    script = f"""if True:
+        import os, warmsight
+        from warmsight.cli.app import main
+        find, left = warmsight.Detector.find, list(range(10))
+        warmsight.Detector.find = lambda *given: (left.pop(), find(*given))[1] if left else os.kill(os.getpid(), 9)
+        main(["detect", *{JOB}, "--model", {str(window_model)!r}, "--draw", "drawn"])
+    """
+    assert subprocess.run([sys.executable, "-c", script]).returncode == -9
+    for name, torn in (("people.txt", '{"source": "ga'), ("people.txt.progress", '["gate.mp4", 8')):
+        Path(name).write_text(Path(name).read_text() + torn)
+    assert detect(*JOB, "--resume", "--draw", "drawn").status == 0
+    assert Path("people.txt").read_text() == detect("frames", "gate.mp4").out
+    assert len(detect("drawn/gate.from-7.mp4").out.splitlines()) == 13
+    assert len(detect("drawn/gate.mp4").out.splitlines()) >= 5
+
+
+def test_older_results_stay_until_the_new_ones_are_complete(detect, calls):
+    Path("people.txt").write_text("older")
+    calls.stop_at = 2
+    assert "people.txt.partial" in detect(*JOB).err
+    assert Path("people.txt").read_text() == "older"
+    detect(*JOB, "--resume")
+    assert len(Path("people.txt").read_text().splitlines()) == 23
+
+
+def test_older_results_outlive_a_job_that_reads_nothing(detect):
+    Path("people.txt").write_text("older")
+    Path("empty.png").touch()
+    assert detect("empty.png", "--out", "people.txt").status == 1
+    assert Path("people.txt").read_text() == "older"
+
+
+def test_an_unfinished_job_is_neither_overwritten_nor_mixed_with_another(detect, calls):
+    calls.stop_at = 2
+    detect(*JOB)
+    before = Path("people.txt").read_text()
+    for arguments in (JOB, [*JOB, "--resume", "--threshold", 0.9], [*JOB[1:], "--resume"]):
+        assert detect(*arguments).status == 2
+    assert Path("people.txt").read_text() == before
+
+
+def test_identities_are_not_handed_out_twice(detect, calls):
+    calls.stop_at = 10
+    for _ in range(2):
+        detect(*JOB[1:], "--track", "--format", "mot", "--resume")
+    rows = [line.split(",")[:2] for line in Path("people.txt").read_text().splitlines()]
+    assert rows == [[str(number), "1" if number <= 10 else "2"] for number in range(1, 21)]
+
+
+def test_json_lines_take_new_files_after_the_job_has_ended(detect, calls):
+    detect("frames", "--out", "people.txt")
+    assert detect(*JOB, "--resume").status == 0
+    assert calls.count == len(Path("people.txt").read_text().splitlines()) == 23
+
+
+def test_a_foreign_file_is_not_resumed(detect):
+    Path("people.txt").write_text("my notes")
+    assert "line 1: cannot resume" in detect(*JOB, "--resume").err
+    assert Path("people.txt").read_text() == "my notes"

@@ -1,0 +1,160 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+
+from warmsight import FrameOptions, InputError, UsageError
+from warmsight.frames import prepare_frame
+from warmsight.frames.blank import is_blank
+from warmsight.frames.palettes import PALETTES, get_palette, recognise
+from warmsight.frames.polarity import polarity_cues
+from warmsight.frames.prepare import Preparer
+
+FAULTS = {
+    "dead pixels": (np.s_[3::11, 5::13], 0),
+    "hot pixels": (np.s_[3::11, 5::13], 16383),
+    "dead column": (np.s_[:, 50], 0),
+    "NaN": (np.s_[:20, :20], np.nan),
+    "infinity": (np.s_[::17, ::9], np.inf),
+    "sun": (np.s_[5:12, 90:97], 16383),
+    "fire": (np.s_[:30, 100:], np.linspace(12000, 16383, 60)),
+    "telemetry": (np.s_[-2:], np.arange(160) * 400),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_faults_do_not_wash_the_scene_out(fault, counts, scene, likeness):
+    place, value = FAULTS[fault]
+    frame, sound = counts.astype(float), np.ones(counts.shape, bool)
+    frame[place], sound[place] = value, False
+    grey = prepare_frame(frame)
+    assert likeness(grey[sound], scene[sound]) > 0.98
+    assert grey[sound].std() > 0.3 * grey.std()  # the network sees each frame standardised
+    if fault not in ("NaN", "sun", "fire"):
+        assert likeness(grey, scene) > 0.97
+
+
+def test_a_small_person_in_an_even_scene_is_not_taken_for_a_fault():
+    counts = np.random.default_rng(0).normal(8000, 3, (60, 80))
+    counts[30:36, 40:43] += 500
+    grey = prepare_frame(counts)
+    assert grey[31:35, 40:43].min() > grey.mean() + 5 * grey[:20].std()
+    assert not is_blank(grey)
+
+
+def test_gain_is_steady_but_follows_a_jump(counts):
+    prepare, warmer = Preparer(), counts.copy()
+    warmer[:10, :10] = 8100
+    before, steady = (prepare(frame)[0][20:].mean() for frame in (counts, warmer))
+    assert abs(steady - before) < 0.3 * abs(prepare_frame(warmer)[20:].mean() - before)
+    assert np.array_equal(prepare(counts + 3000)[0], prepare_frame(counts + 3000))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda grey: grey / 255,
+        lambda grey: grey.astype(np.int64),
+        lambda grey: grey.astype(np.uint16) * 257,
+        lambda grey: grey[..., None],
+        lambda grey: np.stack([grey] * 3),
+        lambda grey: np.asfortranarray(np.dstack([grey] * 4)),
+        lambda grey: 255 - grey,
+    ],
+)
+def test_other_forms_of_a_picture_give_that_picture(form, scene):
+    assert np.array_equal(prepare_frame(form(scene)), scene)
+
+
+@given(
+    arrays.arrays(
+        st.sampled_from([np.uint8, np.uint16, np.int32, np.float16, np.float32, np.float64]),
+        st.tuples(st.integers(1, 24), st.integers(5, 24))
+        | st.tuples(st.integers(1, 9), st.just(5), st.just(3)),
+    )
+)
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_any_numbers_give_a_frame_and_stay_untouched(pixels):
+    before = pixels.copy()
+    grey = prepare_frame(pixels)
+    assert (grey.shape, grey.dtype) == (pixels.shape[:2], np.uint8)
+    assert np.array_equal(pixels, before, equal_nan=True)
+
+
+@pytest.mark.parametrize(
+    "frame", [None, np.zeros(9), np.zeros((0, 9)), np.zeros((9, 9, 9)), np.array([["a"]])]
+)
+def test_what_is_not_a_frame_is_refused(frame):
+    with pytest.raises(InputError, match="frame"):
+        prepare_frame(frame)
+
+
+def test_a_negative_gives_the_opposite_evidence(scene):
+    assert polarity_cues(255 - scene) == pytest.approx(-polarity_cues(scene), abs=0.02)
+
+
+def test_one_odd_frame_does_not_turn_a_video_over(scene):
+    prepare = Preparer()
+    for _ in range(10):
+        prepare(scene)
+    assert np.array_equal(prepare(255 - scene)[0], 255 - scene)
+
+
+@pytest.mark.parametrize("name", PALETTES)
+def test_palettes_are_undone_after_jpeg_and_under_overlays(name, scene, tmp_path, likeness):
+    large = cv2.resize(scene, (480, 360))
+    picture = get_palette(name).colours[large]
+    picture[60:300, -8:] = get_palette(name).colours[np.linspace(255, 0, 240).astype(int), None]
+    cv2.putText(picture, "36.6 C", (5, 25), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (255, 255, 255), 2)
+    cv2.imwrite(str(tmp_path / "painted.jpg"), picture, [cv2.IMWRITE_JPEG_QUALITY, 80])
+    assert likeness(prepare_frame(tmp_path / "painted.jpg")[:, :-10], large[:, :-10]) > 0.98
+
+
+@pytest.mark.parametrize("name", ["ironbow", "jet", "spectra"])
+@pytest.mark.parametrize("step", [1, -1], ids=["BGR", "RGB"])
+def test_arrays_may_have_either_channel_order(name, step, scene, likeness):
+    assert likeness(prepare_frame(get_palette(name).colours[scene][..., ::step]), scene) > 0.99
+
+
+def test_real_cameras_are_recognised_and_photos_are_named(data, caplog):
+    assert recognise(cv2.imread(str(data / "formats/camera-jpeg/flir-laboratory.jpg")))[0] == "rainbow"
+    for path in sorted((data / "dogs-people/train/images").iterdir())[::10]:
+        assert recognise(cv2.imread(str(path)))[0] == "spectra"
+    prepare_frame(data / "formats/camera-jpeg/flir-e40.jpg")
+    assert not caplog.text
+    prepare_frame(data / "formats/via2/birds.jpg")
+    assert "birds.jpg: this does not look thermal" in caplog.text
+
+
+def test_options_override_each_guess(scene, counts, likeness):
+    jet = get_palette("jet").colours[scene]
+    assert np.array_equal(prepare_frame(255 - scene, FrameOptions(polarity="white-hot")), 255 - scene)
+    assert likeness(prepare_frame(16383 - counts, FrameOptions(polarity="black-hot")), scene) > 0.99
+    assert np.array_equal(prepare_frame(counts, FrameOptions(gain=(7000, 7765))), scene)
+    brightness = prepare_frame(jet, FrameOptions("white-hot", palette="none"))
+    assert np.array_equal(brightness, cv2.cvtColor(jet, cv2.COLOR_BGR2GRAY))
+    assert likeness(prepare_frame(jet, FrameOptions("white-hot", palette="jet")), scene) > 0.99
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"polarity": "hot"}, {"palette": "pink"}, {"gain": (5, 5)}, {"size": (0, 9)}]
+)
+def test_wrong_options_are_refused(wrong):
+    with pytest.raises(UsageError):
+        FrameOptions(**wrong)
+
+
+@pytest.mark.parametrize("shape", [(60, 80), (512, 640)])
+def test_flat_and_noisy_frames_are_blank_until_someone_is_there(shape):
+    rng = np.random.default_rng(0)
+    noise = rng.normal(0, 4, shape)
+    shutter = 8000 + noise + rng.normal(0, 6, shape[1]) + np.linspace(0, 30, shape[0])[:, None]
+    compressed = cv2.imdecode(cv2.imencode(".jpg", (100 + noise).astype(np.uint8), [1, 70])[1], 0)
+    static = rng.integers(0, 256, shape, np.uint8)
+    for frame in (np.zeros(shape), np.full(shape, np.nan), static, shutter):
+        assert is_blank(prepare_frame(frame))
+    assert shape[0] < 100 or is_blank(compressed)  # in a tiny frame, JPEG's blocks pass for a scene
+    shutter[20:40, 30:37] += 40
+    assert not is_blank(prepare_frame(shutter))
