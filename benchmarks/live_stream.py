@@ -58,12 +58,10 @@ def main() -> None:
                 time.sleep(given.pause)
         finally:
             camera.kill()
+    print("| Frames sent | Dropped | Median lag | Worst lag | Memory after a tenth | At the end |")
+    print("|---:|---:|---:|---:|---:|---:|")
     print(
-        "| Frames sent | Dropped | Lag: first frame | Median | Worst after the first | Memory after a tenth | At the end |"
-    )
-    print("|---:|---:|---:|---:|---:|---:|---:|")
-    print(
-        f"| {frame.index:,} | {frame.dropped:,} | {lags[0]:.2f} s | {np.median(lags):.2f} s | {max(lags[1:]):.2f} s "
+        f"| {frame.index:,} | {frame.dropped:,} | {np.median(lags):.2f} s | {max(lags):.2f} s "
         f"| {memory[len(memory) // 10]:.0f} MB | {memory[-1]:.0f} MB |"
     )
 

@@ -16,7 +16,7 @@ ACCOUNT = "viewer:s3cret-word"
 
 
 class RtspCamera:
-    """`picture(number)` gives each (H, W) uint8 frame. `sent[number]` is the monotonic time at which it left."""
+    """`picture(number)` gives each (H, W) uint8 frame. `sent[number]` is the clock when it left."""
 
     def __init__(self, folder: Path, picture: Callable[[int], np.ndarray], rate: int = 25) -> None:
         with socket.socket() as probe:

@@ -1,7 +1,9 @@
-import json
 import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import cv2
@@ -10,6 +12,7 @@ import pytest
 
 from warmsight import Detector, InputError, UsageError
 from warmsight.detection.batches import BatchDetector
+from warmsight.frames.scene import generate_scene
 from warmsight.models.manifest import Stages, StaticSaliencyStage
 from warmsight.saliency.pipeline import SaliencyMaker
 
@@ -77,24 +80,15 @@ def test_batches_give_what_detect_gives(detect, window_model):
     assert [bool(error) for error in columns["error"]] == [False, False, True]
 
 
-@pytest.mark.filterwarnings("ignore")
-def test_ray_data_gives_what_detect_gives(detect, window_model, footage, monkeypatch):
-    monkeypatch.setitem(os.environ, "RAY_USAGE_STATS_ENABLED", "0")
-    monkeypatch.setitem(os.environ, "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # loopback only, on Linux too
-    ray = pytest.importorskip("ray")
-    paths = sorted(map(str, [*footage.glob("frames/*"), footage / "gate.mp4"]))
-    ray.init("local", num_cpus=2, include_dashboard=False, object_store_memory=100_000_000)
-    try:
-        assert ray.util.get_node_ip_address() == "127.0.0.1"
-        files = ray.data.from_items([{"path": path} for path in paths], override_num_blocks=2)
-        rows = files.map_batches(
-            BatchDetector,
-            fn_constructor_kwargs={"model": window_model},
-            batch_size=2,
-            compute=ray.data.ActorPoolStrategy(size=1),
-        ).take_all()
-    finally:
-        ray.shutdown()
-    lines = "".join(row["lines"] for row in sorted(rows, key=lambda row: row["path"]))
-    assert lines == detect(*paths).out
-    assert json.loads(lines.splitlines()[0])["people"]
+@pytest.mark.skipif(not find_spec("ray"), reason="needs Ray, which is optional")
+def test_the_documented_ray_example_gives_what_detect_gives(cli, footage):
+    manual = (Path(__file__).parents[2] / "docs" / "detecting.md").read_text()
+    example = manual.split("```py\n")[1].split("```")[0]
+    example += 'assert ray.util.get_node_ip_address() == "127.0.0.1"'
+    cv2.imwrite("frames/scene.png", generate_scene()[0])
+    Path("ray_bootstrap_config.yaml").write_text("{}")  # in HOME, it keeps Ray from asking cloud addresses
+    local = {**os.environ, "HOME": str(footage), "RAY_ADDRESS": "local"}
+    subprocess.run([sys.executable, "-c", example], env=local, check=True, timeout=500)
+    expected = cli("detect", footage.resolve() / "frames", "--threshold", 0.3, "--threads", 1).out
+    assert sorted(Path("ray-people.jsonl").read_text().splitlines()) == expected.splitlines()
+    assert '"score"' in expected

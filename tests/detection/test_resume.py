@@ -46,8 +46,10 @@ def test_a_killed_job_goes_on_and_its_drawing_plays(detect, window_model):
     script = f"""if True:
         import os, warmsight
         from warmsight.cli.app import main
-        find, left = warmsight.Detector.find, list(range(10))
-        warmsight.Detector.find = lambda *given: (left.pop(), find(*given))[1] if left else os.kill(os.getpid(), 9)
+        find, left = warmsight.Detector.find, iter([True] * 10)
+        def find_or_die(*given):
+            return find(*given) if next(left, False) else os.kill(os.getpid(), 9)
+        warmsight.Detector.find = find_or_die
         main(["detect", *{JOB}, "--model", {str(window_model)!r}, "--draw", "drawn"])
     """
     assert subprocess.run([sys.executable, "-c", script]).returncode == -9

@@ -29,7 +29,7 @@ SMALLEST_HEIGHT = 480  # smaller frames are enlarged, so that the text can be re
 
 
 class LiveView:
-    """Serves on loopback only. Its address holds a secret, which keeps out other users and other web pages."""
+    """Serves on loopback only. Its address holds a secret, which keeps out other users and pages."""
 
     def __init__(self, source: str, port: int = 0) -> None:
         self.page = PAGE.format(source=html.escape(source)).encode(errors="replace")
