@@ -40,6 +40,12 @@ def with_fire(grey: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return counts.astype(np.uint16)
 
 
+def with_cold_sky(grey: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Those counts, with the coldest quarter ten times as far below the rest, as a clear sky is."""
+    below = np.maximum(np.percentile(grey, 25) - grey, 0)
+    return (as_counts(grey, rng) - 18 * below).clip(0).astype(np.uint16)
+
+
 def painted(grey: np.ndarray, _: np.random.Generator, palette: str, overlay: bool = False) -> np.ndarray:
     colours = get_palette(palette).colours
     picture = colours[grey]
@@ -53,7 +59,8 @@ def painted(grey: np.ndarray, _: np.random.Generator, palette: str, overlay: boo
 CHANGES: dict[str, Change] = {
     "Clean": lambda grey, _: grey,
     "14-bit counts, dead pixels": as_counts,
-    "The same, with a fire and telemetry rows": with_fire,
+    "14-bit counts, a fire and telemetry rows": with_fire,
+    "14-bit counts, a cold sky": with_cold_sky,
     "Black-hot": lambda grey, _: 255 - grey,
     **{f"`{name}` as JPEG": partial(painted, palette=name) for name in PALETTES},
     "`ironbow` as JPEG, logo and scale bar": partial(painted, palette="ironbow", overlay=True),

@@ -40,6 +40,8 @@ class ResultWriter:
         self.done: dict[str, int] = {}  # frames already written, by source
         self.ended: set[str] = set()
         self.last_track = 0
+        if path and path.is_symlink() and path.is_file():
+            path = path.resolve()  # the link itself must not be replaced
         self._path, self._format = path, FORMATS[format]
         self._files = ExitStack()
         self._file: BinaryIO | None = None
@@ -60,7 +62,7 @@ class ResultWriter:
             raise UsageError(
                 f"{path} is unfinished; go on with --resume, or delete {self._progress} to start anew"
             )
-        elif path.exists():
+        elif path.exists() or partial.exists():
             self._target = partial
 
     def write(self, result: FrameResult) -> None:

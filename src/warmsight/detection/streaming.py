@@ -45,6 +45,8 @@ def read_sources(
                     yield frame
         except InputError as error:
             yield SourceEnd(source, str(error))
+        except OSError as error:
+            yield SourceEnd(source, f"{source.name}: {error.strerror}")
         else:
             yield SourceEnd(source)
 

@@ -26,6 +26,6 @@ def _survivors(boxes: np.ndarray, max_iou: float) -> np.ndarray:
     """Settles, in a few matrix steps, on the greedy result (Cluster-NMS, Zheng et al. 2020)."""
     beats = np.triu(iou_matrix(boxes, boxes) > max_iou, k=1)
     alive = np.ones(len(boxes), bool)
-    while not np.array_equal(alive, alive := ~beats[alive].any(axis=0)):
-        pass
+    while not np.array_equal(alive, unbeaten := np.asarray(~beats[alive].any(axis=0))):
+        alive = unbeaten
     return alive

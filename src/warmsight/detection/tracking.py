@@ -114,12 +114,14 @@ class Tracker:
         reach = REACH + REACH_PER_SECOND * elapsed + walked * np.where(in_view, 1, 0.5)
         nearness = np.where((distance < reach) & (growth < 0.45), 1 / (1 + distance**2 + 4 * growth**2), 0)
 
+        # In turn: frozen boxes; strong, then weak ones by overlap; after a gap; tracks seen only once.
         rounds = [
             np.where(in_view & believed & (elapsed > RECENT / 2) & (unmoved > UNCHANGED_IOU), unmoved, 0),
             np.where(believed & strong & (elapsed <= RECENT) & (overlap > 0.2), overlap, 0),
-            np.where(believed & (unseen <= RECENT) & (overlap > 0.45), overlap, 0),
+            np.where(believed & (unseen <= RECENT) & (overlap > 0.3), overlap, 0),
             np.where(believed & strong, nearness, 0),
             np.where(strong & ~believed, nearness, 0),
+            np.where(~believed & (overlap > 0.3), overlap, 0),
         ]
         owners = {}
         free = np.ones(overlap.shape, bool)

@@ -16,7 +16,7 @@ def is_blank(grey: np.ndarray) -> bool:
     near, far = (cv2.mean(np.abs(_corners(thumbnail, gap)))[0] for gap in (1, 6))
     if far > 1.3 * near + 0.5:
         return False
-    level = cv2.medianBlur(grey, 3).astype(np.float32)  # without its dead pixels
+    level: np.ndarray = cv2.medianBlur(grey, 3).astype(np.float32)  # without its dead pixels
     while min(level.shape) >= SMALLEST_SIDE:
         corners = np.abs(_corners(level, 3))
         deviation = 1.25 * cv2.mean(corners)[0]

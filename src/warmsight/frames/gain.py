@@ -5,7 +5,7 @@ import numpy as np
 
 # Distances are in spreads: the width of the narrowest band of values that holds the bulk of the scene.
 BULK = 2 / 3
-COLD_KNEE = 1.5  # beyond a knee the curve flattens; people are seldom on the cold side
+COLD_KNEE = 0.5  # beyond a knee the curve flattens; people are seldom on the cold side
 HOT_KNEES = np.array([0.5, 1, 2, 4, 6])
 HOT_VARIANCE = 1.5  # the hot knee is lowered until hot things add no more than this to the frame's variance
 COLDEST, FIRE = 8.0, 30.0  # nothing further from the bulk than these has a say in the gain
@@ -68,7 +68,7 @@ def _mend(counts: np.ndarray, centre: float, spread: float) -> np.ndarray:
                 rows[: breaks[-1] + 1] = rows[breaks[-1] + 1]
     smooth = cv2.medianBlur(counts, 3)
     # Real detail, such as a small head, stands beside other contrast; a faulty pixel stands alone.
-    contrast = cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, NEIGHBOURS)
+    contrast: np.ndarray = cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, NEIGHBOURS)
     contrast += 2 * spread
     np.copyto(counts, smooth, where=cv2.absdiff(counts, smooth) > contrast)
     return smooth

@@ -1,6 +1,6 @@
 """Recognising false colour, and turning it back into the grey levels that it was painted from."""
 
-from functools import cache, cached_property
+from functools import cache
 
 import cv2
 import numpy as np
@@ -42,6 +42,8 @@ class Palette:
         self.points = _to_points(_luma_chroma(self.colours))
         brightness = self.points[:, 0]
         self._brightest_yet = np.maximum.accumulate(brightness)
+        # Each cell of colour space's level plus one, or 0 until a picture needs it; past 256 for overlays.
+        self._table = np.zeros(1 << 20, np.int16)
         self.brightens = bool((self._brightest_yet - brightness).max() < 5)
 
     def to_grey(self, picture: np.ndarray) -> np.ndarray:
@@ -51,11 +53,15 @@ class Palette:
             table = np.interp(np.arange(256), self._brightest_yet + np.arange(256) * 1e-3, np.arange(256))
             return cv2.LUT(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), table.round().astype(np.uint8))
         luma, red, blue = cv2.split(cv2.cvtColor(picture, cv2.COLOR_BGR2YCrCb))
-        cells = luma.astype(np.int32) << 12 | (red >> 2).astype(np.int32) << 6 | blue >> 2
-        levels = self._table.take(cells)
+        cells = (
+            luma.astype(np.int32) << 12
+            | np.right_shift(red, 2).astype(np.int32) << 6
+            | np.right_shift(blue, 2)
+        )
+        levels = self._table.take(cells) - 1
         if levels.min() < 0:
             self._fill(np.unique(cells[levels < 0]))
-            levels = self._table.take(cells)
+            levels = self._table.take(cells) - 1
         if levels.max() > 255:
             levels[levels > 255] = min(np.median(levels[::4, ::4]), 255)
         # At edges, colours bleed into ones that stand for a quite different level.
@@ -64,18 +70,15 @@ class Palette:
         np.copyto(grey, smooth, where=cv2.absdiff(grey, smooth) > SPECK)
         return grey
 
-    @cached_property
-    def _table(self) -> np.ndarray:
-        """The level for each cell of colour space; -1 until a picture needs it, above 255 for overlays."""
-        return np.full(1 << 20, -1, np.int16)
-
     def _fill(self, cells: np.ndarray) -> None:
         white = _to_points(np.array([[255, 128, 128]]))
         has_white = _squared_distances(white, self.points).min() < 40**2
         known = self.points if has_white else np.concatenate([self.points, white])  # else text is white
         for part in np.array_split(cells, len(cells) // 4096 + 1):
             colours = np.stack([part >> 12, (part >> 6 & 63) * 4 + 1.5, (part & 63) * 4 + 1.5], axis=1)
-            self._table[part] = _squared_distances(_to_points(colours) * SHARP, known * SHARP).argmin(axis=1)
+            self._table[part] = 1 + _squared_distances(_to_points(colours) * SHARP, known * SHARP).argmin(
+                axis=1
+            )
 
 
 @cache
@@ -116,13 +119,13 @@ def erase_captions(grey: np.ndarray, picture: np.ndarray) -> None:
         white = cv2.inRange(picture[band], (200, 200, 200), (255, 255, 255))
         if cv2.countNonZero(white):
             ground = cv2.morphologyEx(grey[band], cv2.MORPH_OPEN, np.ones((7, 7), np.uint8))
-            text = cv2.dilate(white & (cv2.subtract(grey[band], ground) > 100), np.ones((5, 5), np.uint8))
+            text = cv2.dilate(white * (cv2.subtract(grey[band], ground) > 100), np.ones((5, 5), np.uint8))
             np.copyto(grey[band], ground, where=text > 0)
 
 
 def _sample_colours(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A picture's distinct colours, (N, 3), and weights under which a few hot pixels still count."""
-    pixels = cv2.resize(picture, SAMPLE_SIZE, interpolation=cv2.INTER_NEAREST).reshape(-1, 3)
+    pixels: np.ndarray = cv2.resize(picture, SAMPLE_SIZE, interpolation=cv2.INTER_NEAREST).reshape(-1, 3)
     cells = (pixels >> 4).astype(np.int16) @ np.array([256, 16, 1], np.int16)
     _, first, counts = np.unique(cells, return_index=True, return_counts=True)
     weights = np.sqrt(counts)

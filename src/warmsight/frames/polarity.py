@@ -13,7 +13,7 @@ MEMORY = 30  # frames
 
 def polarity_cues(grey: np.ndarray) -> np.ndarray:
     """The top's brightness; the longer tail; then, by scale, if details are bright and on bright ground."""
-    level = cv2.resize(grey, THUMBNAIL, interpolation=cv2.INTER_LINEAR).astype(np.float32)
+    level: np.ndarray = cv2.resize(grey, THUMBNAIL, interpolation=cv2.INTER_LINEAR).astype(np.float32)
     mean, deviation = (value.item() for value in cv2.meanStdDev(level))
     level -= mean
     deviation += 1e-6
@@ -40,5 +40,5 @@ class PolarityGuess:
     def is_inverted(self, grey: np.ndarray, doubt: float = DOUBT) -> bool:
         self._frames = min(self._frames + 1, MEMORY)
         self._white_hot += (float(polarity_cues(grey) @ WEIGHTS) - self._white_hot) / self._frames
-        self._inverted = self._white_hot < (0 if self._inverted else -doubt)
+        self._inverted = self._white_hot < (doubt / 2 if self._inverted else -doubt)
         return self._inverted

@@ -45,16 +45,16 @@ class Source:
 
 def find_sources(given: Iterable[str | Path], options: FrameOptions = AUTOMATIC) -> list[Source]:
     """Each file once, in the order given. Folders and patterns come in `natural_order`."""
-    given = list(map(str, given))
+    texts = list(map(str, given))
     found: dict[str, Source] = {}
-    for text in given:
+    for text in texts:
         for source in _expand(text, options):
             found.setdefault(os.path.abspath(source.location), source)  # noqa: PTH100
     sources = list(found.values())
     if len(sources) > 1 and any(source.kind == "live" for source in sources):
         raise UsageError("a camera or stream never ends, so it must be the only source; run one job for each")
     if not any(not source.is_file or os.path.lexists(source.location) for source in sources):
-        raise UsageError(f"no such file, folder or matching name: {', '.join(map(public_name, given))}")
+        raise UsageError(f"no such file, folder or matching name: {', '.join(map(public_name, texts))}")
     return sources
 
 

@@ -110,7 +110,8 @@ class VideoWriter:
         if self._start is None:
             self._start = seconds
             self._stream.height, self._stream.width = picture.shape[:2]
-        frame = self._from_array(cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420), format="yuv420p")
+        planes: np.ndarray = cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420)
+        frame = self._from_array(planes, format="yuv420p")
         self._tick = max(round((seconds - self._start) * TICKS_PER_SECOND), self._tick + 1)
         frame.pts, frame.time_base = self._tick, Fraction(1, TICKS_PER_SECOND)
         self._container.mux(self._stream.encode(frame))

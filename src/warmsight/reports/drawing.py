@@ -36,7 +36,12 @@ def draw_people(picture: np.ndarray, detections: Detections) -> np.ndarray:
 def draw_box(canvas: np.ndarray, box: np.ndarray, colour: Colour, label: str = "") -> None:
     """Draw one x1, y1, x2, y2 box on a BGR picture, in place, with its label above it."""
     left, top, right, bottom = (round(float(edge)) for edge in box)
-    cv2.rectangle(canvas, (left, top), (right - 1, bottom - 1), colour, _line_width(canvas))
+    width = _line_width(canvas)
+    # A dark rim keeps the line visible on false colour.
+    cv2.rectangle(
+        canvas, (left - width, top - width), (right - 1 + width, bottom - 1 + width), (0, 0, 0), width
+    )
+    cv2.rectangle(canvas, (left, top), (right - 1, bottom - 1), colour, width)
     if label and min(canvas.shape[:2]) >= 160:  # on smaller frames it would hide the people
         draw_label(canvas, label, left, top, colour)
 
