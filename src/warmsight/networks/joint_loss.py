@@ -12,6 +12,7 @@ from warmsight.networks.joint import MASK_STRIDE, STRIDES, SUBCELLS, JointOutput
 SIZE_RANGES = ((0, 112), (56, float("inf")))  # the longer side of the people that each level answers for
 REACH = 2  # a person's candidates are the 5×5 cells around their centre
 MOST_CELLS = 8
+USUAL_SIDE = 40
 
 
 class JointTargets(NamedTuple):
@@ -30,14 +31,16 @@ def joint_losses(output: JointOutput, targets: JointTargets) -> dict[str, Tensor
 
     quality = torch.zeros_like(logits).index_put_((frames, cells), overlaps)
     ignored = [F.avg_pool2d(targets.ignore, stride // MASK_STRIDE).flatten(1) > 0.3 for stride in STRIDES]
-    counted = (~torch.cat(ignored, dim=1)).index_put_(
-        (frames, cells), torch.tensor(True, device=logits.device)
-    )
+    counted = ~torch.cat(ignored, dim=1)
     entropy = F.binary_cross_entropy_with_logits(logits, quality, reduction="none")
+    # Small people come in crowds, and would otherwise drown out the few large ones.
+    sides = (targets.boxes[people, 2:] - targets.boxes[people, :2]).amax(dim=1)
+    weights = (sides / USUAL_SIDE).sqrt().clamp(0.75, 2.5)
+    counted = counted.float().index_put_((frames, cells), weights)
     focal = entropy * (logits.sigmoid() - quality).square() * counted
     # The floor keeps a batch with few people from taking a huge step.
     positives = max(len(cells), 2 * len(logits))
-    box_loss = generalized_box_iou_loss(boxes[frames, cells], targets.boxes[people], reduction="sum")
+    box_loss = generalized_box_iou_loss(boxes[frames, cells], targets.boxes[people]).dot(weights)
     losses = {"score": 2 * focal.sum() / positives, "box": 2 * box_loss / positives}
     if output.mask_logits is not None:
         losses["mask"] = _mask_loss(F.pixel_shuffle(output.mask_logits.float(), SUBCELLS), targets)

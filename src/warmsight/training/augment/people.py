@@ -10,6 +10,7 @@ from warmsight.boxes import area, intersection
 from warmsight.training.augment.crop import Crop, window
 from warmsight.training.augment.sensor import log_uniform
 
+FAINT_HEIGHT = 36  # a smaller person who is also faint would look like any speck of clutter
 CUTOUT_HEIGHT = 128  # taller people are stored at this height
 
 
@@ -55,9 +56,9 @@ def _shade(ground: np.ndarray, cutout: Cutout, rng: np.random.Generator) -> None
     """Draw a figure on standardised `ground`: mostly warmer, at times colder, or partly each."""
     mean, deviation = (float(value[0, 0]) for value in cv2.meanStdDev(ground))
     unit = min(max(deviation, 0.4), 1.2)
-    kind = rng.random()
+    kind = rng.random() * (1 if len(ground) >= FAINT_HEIGHT else 0.7)
     if kind < 0.55:
-        level = log_uniform(rng, 1.2, 5)
+        level = log_uniform(rng, 1.2 if len(ground) >= FAINT_HEIGHT else 2, 5)
         relief = level * rng.uniform(0.08, 0.35)
     elif kind < 0.8:
         level, relief = -log_uniform(rng, 1, 3), rng.uniform(-0.3, 0.7)
@@ -73,7 +74,7 @@ def change_weather(crop: Crop, photo: bool, rng: np.random.Generator) -> None:
     for box in crop.boxes[crop.trust > 0]:
         place = window(box, 3)
         pixels, inside = crop.pixels[place], unchanged[place] > 127
-        if inside.all() or not inside.any():
+        if len(pixels) < FAINT_HEIGHT or inside.all() or not inside.any():
             continue
         unchanged[place] = 0
         alpha = inside.astype(np.float32)
@@ -89,7 +90,7 @@ def paste(crop: Crop, people: Sequence[Cutout], rng: np.random.Generator) -> Non
     cutout = people[rng.integers(len(people))]
     is_person = rng.random() < 0.6
     alpha = cutout.alpha if is_person else _decoy(cutout.alpha.shape, rng)
-    tall = round(log_uniform(rng, 16, min(2.2 * len(alpha), 0.7 * len(crop.mask))))
+    tall = round(log_uniform(rng, 22, min(2.6 * len(alpha), 0.85 * len(crop.mask))))
     stretch = log_uniform(rng, 0.85, 1.25) if is_person else log_uniform(rng, 0.4, 2)
     wide = max(round(tall * stretch * alpha.shape[1] / len(alpha)), 4)
     room = np.array(crop.mask.shape[::-1]) - (wide, tall)
@@ -111,13 +112,18 @@ def paste(crop: Crop, people: Sequence[Cutout], rng: np.random.Generator) -> Non
 
 
 def _decoy(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
-    """The outline of a window or post, a lamp, or a ragged patch such as foliage."""
+    """The outline of a window, a lamp or sign on its post, an oval, or a ragged patch such as foliage."""
     height, width = shape
     alpha = np.zeros(shape, np.float32)
     kind = rng.random()
-    if kind < 0.3:
+    if kind < 0.2:
         alpha[2:-2, 2:-2] = 1
     elif kind < 0.45:
+        head, waist, neck = rng.uniform((0.15, 0.1, 0.03), (0.55, 0.5, 0.15))
+        outline = np.array([(rng.uniform(0.15, 0.5), 0), (waist, head), (neck, head * 1.2), (neck, 1)])
+        corners = (np.vstack([outline, outline[::-1] * (-1, 1)]) + np.array([0.5, 0])) * (width, height)
+        cv2.fillPoly(alpha, [corners.astype(np.int32)], 1)
+    elif kind < 0.55:
         cv2.ellipse(alpha, (width // 2, height // 2), (width // 2 - 1, height // 2 - 1), 0, 0, 360, 1, -1)
     else:
         lumps = np.pad(rng.random(rng.integers((3, 2), (8, 5)), dtype=np.float32), 1)
