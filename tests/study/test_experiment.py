@@ -187,6 +187,11 @@ def test_the_paper_preset_plans_its_stages_on_the_kaist_layout(tmp_path):
     assert stages["r3net"].after == [stages["masks/train"]]
 
 
+def test_a_study_inside_its_data_set_is_refused(tmp_path):
+    with pytest.raises(UsageError, match="lies in the data set"):
+        run_study(make_data(tmp_path), "small", tmp_path / "run")
+
+
 def test_faults_in_the_data_stop_the_study_before_it_writes(tmp_path):
     data = make_data(tmp_path / "data")
     (data / "images" / "test" / "4D.png").write_text("not a picture")

@@ -3,6 +3,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from warmsight.cli.evaluate import Images, Person
+
 
 def command(
     dataset: Annotated[Path, Argument(metavar="DATASET", help="A data set with train and test splits.")],
@@ -17,12 +19,15 @@ def command(
     protocol: Annotated[
         str | None, Option(metavar="P", help="Who counts. [default: reasonable on KAIST, all elsewhere]")
     ] = None,
-    person: Annotated[str | None, Option(metavar="CLASS", help="The class that means a person.")] = None,
+    person: Person = None,
+    images: Images = None,
 ) -> None:
     """Run the paper's experiment: two saliency networks, seven detectors, and a report."""
     from warmsight.study.experiment import run_study
     from warmsight.training.tasks import parse_changes
 
     settings = parse_changes(changes or [])
-    findings = run_study(dataset, preset, out, changes=settings, protocol=protocol, person=person)
+    findings = run_study(
+        dataset, preset, out, changes=settings, protocol=protocol, person=person, images=images
+    )
     print(findings.saliency_table(), findings.detection_table(), "\n".join(findings.verdicts()), sep="\n\n")

@@ -3,6 +3,7 @@
 import json
 import logging
 import math
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -15,10 +16,11 @@ from rich.console import Console
 from rich.progress import track
 
 from warmsight.datasets import Dataset, Sample
+from warmsight.datasets.recognition import data_root
 from warmsight.detection.detections import Detections
 from warmsight.detection.detector import Detector
 from warmsight.detection.result_formats import FrameResult, json_record
-from warmsight.errors import InputError
+from warmsight.errors import InputError, UsageError
 from warmsight.evaluation.comparison import compare
 from warmsight.evaluation.model_runs import run_model
 from warmsight.evaluation.protocols import Protocol, choose_protocol
@@ -51,11 +53,16 @@ def run_study(
     changes: Mapping[str, Any] | None = None,
     protocol: str | None = None,
     person: str | None = None,
+    images: str | Path | None = None,
 ) -> Findings:
     """Do the stages that `out` does not hold yet, then write `index.html` and `results.json` there."""
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        raise UsageError("a study runs in one process; start it without accelerate launch or torchrun")
     design, root = load_design(preset, changes), Path(out).absolute()
-    material = load_material(dataset, person)
+    material = load_material(dataset, person, images)
     counted = choose_protocol(protocol or ("reasonable" if material.test.format == "kaist" else "all"))
+    if root.resolve().is_relative_to(data_root(Path(dataset).absolute()).resolve()):
+        raise UsageError(f"--out {out} lies in the data set, where its maps would be read as frames")
     claim_folder(root)
     experiment = Experiment(design, material, root)
 
@@ -85,8 +92,8 @@ class Experiment:
         self._frames = [*material.train, *material.test, *material.mask_test]
         self._frames = list({(sample.split, sample.name): sample for sample in self._frames}.values())
         training, test = fingerprint(material.train), fingerprint(material.test)
-        self._mask_train = self._add_masks("train", material.mask_train)
-        self._mask_test = self._add_masks("test", material.mask_test)
+        self._mask_train = self._add_masks(material.mask_train)
+        self._mask_test = self._add_masks(material.mask_test)
 
         masks = fingerprint(material.mask_train, masks=True)
         for name, recipe in design.networks.items():
@@ -159,12 +166,12 @@ class Experiment:
         earlier = [self.stages[each] for each in after if each in self.stages]
         self.stages[name] = Stage(self.root, name, settings, earlier, work, estimate)
 
-    def _add_masks(self, split: str, dataset: Dataset) -> Dataset:
+    def _add_masks(self, dataset: Dataset) -> Dataset:
         """The frames with their own masks, or else with those that a new stage derives from boxes."""
         if has_masks(dataset):
             return dataset
         derive = partial(add_masks, method=self.design.masks, threads=torch.get_num_threads())
-        masks, few = Pictures(self.root / "masks" / split), replace(dataset, samples=dataset.samples[:10])
+        masks, few = Pictures(self.root / "masks"), replace(dataset, samples=dataset.samples[:10])
 
         def work(_: Path) -> None:
             for sample in derive(dataset, progress=_progress):
@@ -172,7 +179,9 @@ class Experiment:
                 masks.write(sample, sample.read_mask().astype(np.uint8) * 255)
 
         estimate = cache(lambda: seconds_for(lambda: derive(few), repeats=1) * len(dataset) / len(few))
-        self._add(f"masks/{split}", [self.design.masks, fingerprint(dataset)], [], work, estimate)
+        self._add(
+            f"masks/{dataset.samples[0].split}", [self.design.masks, fingerprint(dataset)], [], work, estimate
+        )
         return masks.as_masks(dataset)
 
     def _make_maps(self, maps: str, folder: Path) -> None:

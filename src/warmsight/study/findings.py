@@ -147,7 +147,7 @@ def _with_intervals(scores: SaliencyScores, suffix: str) -> dict[str, Any]:
         if count
         else (None, None)
     )
-    figures = {}
+    figures: dict[str, Any] = {}
     for key, interval in zip(("f_beta", "mae"), ends, strict=True):
         figures |= {key + suffix: getattr(scores, key), f"{key}{suffix}_interval": interval}
     return figures

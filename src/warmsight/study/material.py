@@ -26,14 +26,16 @@ class Material:
     mask_test: Dataset
 
 
-def load_material(path: str | Path, person: str | None = None) -> Material:
-    test = load_evaluation_split(path, None, person)
+def load_material(path: str | Path, person: str | None = None, images: str | Path | None = None) -> Material:
+    test = load_evaluation_split(path, None, person, images=images)
     if test.split is None:
         raise UsageError(f"a study needs a train split and a test (or val) split, and {path} has no such two")
-    train = load_dataset(path, "train", person)
+    train = load_dataset(path, "train", person, images=images)
     subsets: list[Sequence[Sample]] = [train.samples, test.samples]
     if train.format == "kaist":
-        subsets = [load_dataset(path, name, person).samples for name in ("train-masks", "test-masks")]
+        subsets = [
+            load_dataset(path, name, person, images=images).samples for name in ("train-masks", "test-masks")
+        ]
     mask_train, mask_test = map(_mask_frames, (train, test), subsets)
 
     # One check of all the frames finds every fault before any work, and training frames that are in the test.
@@ -46,6 +48,8 @@ def load_material(path: str | Path, person: str | None = None) -> Material:
     for dataset, role in ((train, "training"), (test, "test")):
         if not any(len(sample.boxes) for sample in dataset):
             raise UsageError(f"the {role} frames of {path} hold no labelled person")
+    if not (len(mask_train) and len(mask_test)):
+        raise UsageError(f"the mask subsets of {path} are empty: it has too few frames with people")
     return Material(train, test, mask_train, mask_test)
 
 
