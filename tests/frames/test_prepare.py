@@ -158,3 +158,9 @@ def test_flat_and_noisy_frames_are_blank_until_someone_is_there(shape):
     assert shape[0] < 100 or is_blank(compressed)  # in a tiny frame, JPEG's blocks pass for a scene
     shutter[20:40, 30:37] += 40
     assert not is_blank(prepare_frame(shutter))
+
+
+def test_an_unlisted_palette_is_undone_by_its_brightness(scene, likeness, caplog):
+    night_vision = np.dstack([scene // 8, scene, scene // 8])
+    assert likeness(prepare_frame(night_vision), scene) > 0.99
+    assert not caplog.text

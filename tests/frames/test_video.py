@@ -1,3 +1,8 @@
+import struct
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
 import av
 import numpy as np
 import pytest
@@ -63,3 +68,24 @@ def test_a_playlist_cannot_pull_in_other_files(scene, tmp_path):
     (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile other.mp4\n")
     with pytest.raises(InputError, match="not a readable image or video"):
         list(read_video(str(tmp_path / "list.mp4"), "list.mp4"))
+
+
+def test_a_video_on_a_web_server_is_read_once(scene, tmp_path):
+    write_video(tmp_path / "a.mkv", scene, "ffv1", "gray", 3)
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        place = f"127.0.0.1:{server.server_port}/a.mkv"
+        (source,) = find_sources([f"http://me:secret@{place}"])
+        frames = list(read_frames(source))
+        server.shutdown()
+    assert [frame.source for frame in frames] == [f"http://{place}"] * 3
+
+
+def test_video_from_a_turned_camera_comes_upright(scene, tmp_path):
+    path = write_video(tmp_path / "a.mp4", scene, "libx264", "yuv420p", 2)
+    one, far = 1 << 16, 1 << 30
+    level = struct.pack(">9i", one, 0, 0, 0, one, 0, 0, 0, far)
+    clockwise = struct.pack(">9i", 0, one, 0, -one, 0, 0, 0, 0, far)
+    path.write_bytes(clockwise.join(path.read_bytes().rsplit(level, 1)))  # the track's display matrix
+    pixels, _ = next(read_video(str(path), path.name))
+    assert np.abs(pixels.astype(int) - np.rot90(scene, -1)).mean() < 2
