@@ -2,12 +2,15 @@ import csv
 import io
 import json
 import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
 
 import cv2
+import numpy as np
 import pytest
+from PIL import Image
 
 from warmsight.frames.video import read_video
 
@@ -23,6 +26,10 @@ def test_a_line_for_every_frame(detect):
     person = {"box": [10, 30, 26, 70], "score": pytest.approx(230 / 255, abs=1e-4)}
     assert first == {"source": "frames/a.png", "frame": 0, "width": 128, "height": 96, "people": [person]}
     assert empty["people"] == []
+
+
+def test_a_dash_is_standard_output(detect):
+    assert detect("frames", "--out", "-").out == detect("frames").out
 
 
 def test_threads_do_not_change_the_result(detect):
@@ -159,3 +166,49 @@ def test_one_image_loads_no_slow_library_and_no_socket(window_model, footage):
     assert (
         subprocess.run([sys.executable, "-c", script], check=True, capture_output=True).stdout.split() == []
     )
+
+
+def test_drawings_below_the_sources_are_replaced_and_not_taken_for_frames(detect, figures):
+    cv2.imwrite("frames/d.jpg", figures(10))
+    first, again = (detect(".", "--draw", "drawn") for _ in range(2))
+    assert (again.status, again.out) == (0, first.out)
+    assert len(records(detect("drawn").out)) == len(records(first.out)) == 24
+    for name in ("a.png", "d.jpg"):
+        with Image.open(f"drawn/frames/{name}") as image:
+            image.verify()
+
+
+@pytest.mark.parametrize("source", ["frames", "gate.mp4"])
+def test_drawing_never_replaces_another_camera_s_files(source, detect):
+    shutil.copytree("frames", "other")
+    shutil.copy("gate.mp4", "other")
+    before = {path: path.read_bytes() for path in Path("other").iterdir()}
+    result = detect(source, "--draw", "other")
+    assert (result.status, result.out) == (2, "")
+    assert {path: path.read_bytes() for path in Path("other").iterdir()} == before
+
+
+def test_a_mistyped_path_does_not_move_the_drawings(detect):
+    assert detect("frames/a.png", "/no/such.png", "--draw", "drawn").status == 1
+    assert [path.name for path in Path("drawn").iterdir()] == ["a.png"]
+
+
+def test_a_stack_s_pages_do_not_clash_with_a_folder_of_its_name(detect, figures):
+    np.save("frames.npy", [figures(10), figures(20)])
+    shutil.copy("frames/a.png", "frames/000001.png")
+    detect("frames.npy", "frames", "--draw", "drawn")
+    assert len(list(Path("drawn").rglob("*.png"))) == 6
+
+
+@pytest.mark.parametrize("name", ["a b%d [1].mp4", "-\udce9\n.mp4", "\udce9.png", "x.tar.PNG"])
+def test_odd_names_are_read_and_drawn(name, detect):
+    shutil.copy("gate.mp4" if name.endswith("mp4") else "frames/a.png", f"./{name}")
+    assert detect(f"./{name}", "--draw", "drawn", "--out", "people.csv").status == 0
+    assert [path.stem for path in Path("drawn").iterdir()] == [Path(name).stem]
+
+
+def test_a_port_in_use_is_a_wrong_call(detect):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = detect("frames", "--show", "--port", taken.getsockname()[1])
+    assert result.status == 2
+    assert "another --port" in result.err

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -67,3 +68,13 @@ def test_a_wrong_call_is_refused(given):
 )
 def test_passwords_are_left_out_of_names(address, name):
     assert public_name(address) == name
+
+
+def test_a_closed_folder_does_not_stop_the_rest(monkeypatch):
+    def scandir(path, real=os.scandir):
+        if path == "a/b":
+            raise PermissionError(13, "Permission denied", path)
+        return real(path)
+
+    monkeypatch.setattr(os, "scandir", scandir)
+    assert [source.name for source in find_sources(["a"])] == ["a/f9.PNG", "a/f10.png", "a/b"]

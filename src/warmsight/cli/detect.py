@@ -22,7 +22,7 @@ def command(
     sources: Annotated[
         list[str],
         Argument(
-            metavar="SOURCE...", help="Images, videos, folders, patterns, or one camera or stream address."
+            metavar="SOURCE", help="Images, videos, folders, patterns, or one camera or stream address."
         ),
     ],
     model: Annotated[
@@ -66,6 +66,7 @@ def command(
 
     cv2.setNumThreads(1)  # the cores are the network's
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # bad files are named by our messages
+    out = None if out == Path("-") else out
     job = DetectionJob(
         sources,
         model=model,

@@ -3,27 +3,20 @@
 import glob
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath, PurePosixPath
 from typing import Literal
 
-from warmsight.errors import InputError, UsageError
+from warmsight.errors import UsageError
+from warmsight.frames.drawings import without_drawings
 from warmsight.frames.options import AUTOMATIC, FrameOptions
 from warmsight.frames.stills import DUMP_SUFFIXES, IMAGE_SUFFIXES, is_dump
 
 DOWNLOAD_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".mpg", ".mpeg"})
-VIDEO_SUFFIXES = DOWNLOAD_SUFFIXES | {
-    ".ts",
-    ".mts",
-    ".flv",
-    ".nut",
-    ".h264",
-    ".h265",
-    ".mjpeg",
-    ".mjpg",
-    ".y4m",
-}
+RECORDER_SUFFIXES = {".ts", ".mts", ".m2ts", ".dav", ".asf", ".flv", ".nut", ".ogv", ".3gp", ".gif"}
+BARE_SUFFIXES = {".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg", ".y4m"}
+VIDEO_SUFFIXES = DOWNLOAD_SUFFIXES | RECORDER_SUFFIXES | BARE_SUFFIXES
 SUFFIXES = IMAGE_SUFFIXES | DUMP_SUFFIXES | VIDEO_SUFFIXES
 SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "udp", "tcp", "srt")
 CAMERA = re.compile(r"\d{1,2}|/dev/video\d+|/dev/v4l/.+|video=.+")
@@ -58,6 +51,17 @@ def find_sources(given: Iterable[str | Path], options: FrameOptions = AUTOMATIC)
     return sources
 
 
+def mirrored_paths(sources: Sequence[Source]) -> list[Path]:
+    """Each source's path below the folder that the files share; for an address, its last part."""
+    # A mistyped path must not move that folder, and with it every output.
+    files = {each: Path(os.path.abspath(each.location)) for each in sources if os.path.isfile(each.location)}  # noqa: PTH100, PTH113
+    root = os.path.commonpath({file.parent for file in files.values()}) if files else ""
+    return [
+        files[each].relative_to(root) if each in files else Path(PurePosixPath(each.name).name or "source")
+        for each in sources
+    ]
+
+
 def public_name(location: str) -> str:
     """An address without its user, password and parameters, where cameras also take passwords."""
     if not (address := ADDRESS.fullmatch(location)):
@@ -82,10 +86,13 @@ def _expand(text: str, options: FrameOptions) -> list[Source]:
         matches = [text]
     else:
         return [_file(text, options)]
-    paths = [path for match in matches for path in _files_under(match, options)]
-    if not paths:
-        raise UsageError(f"no images or videos in {text}")
-    return [_file(path, options) for path in sorted(paths, key=natural_order)]
+    closed: list[OSError] = []  # folders that cannot be listed; each is named when its turn comes
+    paths = without_drawings([path for match in matches for path in _files_under(match, options, closed)])
+    if not paths and not closed:
+        hint = "" if options.size else "; a headerless .bin or .dat dump needs --size"
+        raise UsageError(f"no images or videos in {text}{hint}")
+    files = [_file(path, options) for path in sorted(paths, key=natural_order)]
+    return files + [Source(error.filename, error.filename, "stills") for error in closed]
 
 
 def _address(text: str) -> Source:
@@ -104,18 +111,15 @@ def _file(path: str, options: FrameOptions) -> Source:
     return Source(path, path, "stills" if is_still else "video")
 
 
-def _files_under(top: str, options: FrameOptions) -> Iterator[str]:
+def _files_under(top: str, options: FrameOptions, closed: list[OSError]) -> Iterator[str]:
     def wanted(name: str) -> bool:
         return PurePath(name).suffix.lower() in SUFFIXES or is_dump(name, options.size)
-
-    def refuse(error: OSError) -> None:
-        raise InputError(str(error.strerror), error.filename)
 
     if not Path(top).is_dir():
         yield from filter(wanted, [top])
         return
     seen = set()
-    for folder, folders, files in os.walk(top, onerror=refuse, followlinks=True):
+    for folder, folders, files in os.walk(top, onerror=closed.append, followlinks=True):
         real = os.path.realpath(folder)
         if real in seen:
             folders.clear()

@@ -1,18 +1,18 @@
 """Saving frames with their people drawn on: a picture for each image, a video for each video."""
 
-import os
 import time
 from collections.abc import Sequence
 from fractions import Fraction
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from warmsight.errors import UsageError
 from warmsight.files import write_atomically
+from warmsight.frames.drawings import MARK, encode_drawing, is_drawing
 from warmsight.frames.reading import Frame
-from warmsight.frames.sources import Source
+from warmsight.frames.sources import Source, mirrored_paths
 
 TICKS_PER_SECOND = 90_000
 
@@ -32,13 +32,15 @@ class AnnotatedFiles:
         if frame.source != self._video_source:
             self.close()
         if frame.time is None:
-            page = path.with_suffix("") / f"{frame.index:06}{path.suffix}" if frame.index else path
-            write_atomically(page, cv2.imencode(path.suffix, picture)[1].tobytes())
+            if frame.index:
+                path = _spare(path.with_stem(f"{path.stem}.page-{frame.index:06}"))
+            write_atomically(path, encode_drawing(picture, path.suffix))
             return
         if self._video is None:
             if frame.index and frame.dropped is None:  # a resumed job keeps the part that it drew before
-                path = path.with_stem(f"{path.stem}.from-{frame.index}")
-            self._video, self._video_source = VideoWriter(path, frame.dropped is not None), frame.source
+                path = _spare(path.with_stem(f"{path.stem}.from-{frame.index}"))
+            self._video = VideoWriter(path, endless=frame.dropped is not None, comment=MARK)
+            self._video_source = frame.source
         self._video.write(picture, frame.time)
 
     def close(self) -> None:
@@ -49,43 +51,38 @@ class AnnotatedFiles:
 
 def _plan(folder: Path, sources: Sequence[Source]) -> dict[str, str]:
     """An output path of its own for each source, in folders that hold no input."""
-    files = {each.name: Path(os.path.abspath(each.location)) for each in sources if each.is_file}  # noqa: PTH100
-    parents = {file.parent for file in files.values()}
-    root = os.path.commonpath(parents) if parents else ""
-    input_folders = {parent.resolve() for parent in parents}
-    input_folders |= {file.resolve().parent for file in files.values() if file.is_symlink()}
-    if any((folder / parent.relative_to(root)).resolve() in input_folders for parent in parents):
+    names = dict(zip(sources, mirrored_paths(sources), strict=True))
+    files = {Path(each.location): name for each, name in names.items() if Path(each.location).is_file()}
+    input_folders = {parent.resolve() for parent in {file.parent for file in files}}
+    input_folders |= {file.resolve().parent for file in files if file.is_symlink()}
+    if input_folders & {(folder / parent).resolve() for parent in {name.parent for name in files.values()}}:
         raise UsageError(f"{folder} holds inputs of this job; give --draw a folder apart from them")
     paths, taken = {}, set()
-    for source in sources:
+    for source, name in names.items():
         if source.kind == "live":  # named by the time, as a recording cannot be made again
-            name = Path(time.strftime("live-%Y%m%d-%H%M%S.mp4"))
-        else:
-            name = (
-                files[source.name].relative_to(root)
-                if source.is_file
-                else Path(PurePosixPath(source.name).name)
-            )
-        suffix = (
-            ".mp4"
-            if source.kind != "stills"
-            else ".jpg"
-            if name.suffix.lower() in (".jpg", ".jpeg")
-            else ".png"
-        )
+            name = Path(time.strftime("live-%Y%m%d-%H%M%S"))
+        picture_suffix = ".jpg" if name.suffix.lower() in (".jpg", ".jpeg") else ".png"
+        suffix = picture_suffix if source.kind == "stills" else ".mp4"
         path, copy = folder / name.with_suffix(suffix), 1
         while str(path).casefold() in taken or (source.kind == "live" and path.exists()):
             copy += 1
             path = folder / name.with_name(f"{name.stem}-{copy}{suffix}")
         taken.add(str(path).casefold())
-        paths[source.name] = str(path)
+        paths[source.name] = str(_spare(path))
     return paths
+
+
+def _spare(path: Path) -> Path:
+    """`path`, if nothing is lost by writing there."""
+    if path.exists() and path.stat().st_size and not is_drawing(path):
+        raise UsageError(f"{path} exists and is not an earlier drawing; give --draw another folder")
+    return path
 
 
 class VideoWriter:
     """H.264 in MP4, each frame at its own time. Written in fragments, so that it plays after a crash too."""
 
-    def __init__(self, path: Path, endless: bool = False) -> None:
+    def __init__(self, path: Path, endless: bool = False, comment: str = "") -> None:
         import av  # slow to load, and stills do without it
 
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -93,6 +90,7 @@ class VideoWriter:
         layout = "empty_moov+default_base_moof" if endless else "empty_moov+hybrid_fragmented"
         options = {"movflags": layout, "frag_duration": "500000", "flush_packets": "1"}
         self._container = av.open(f"file:{path}", "w", "mp4", options)
+        self._container.metadata["comment"] = comment
         self._stream = self._container.add_stream(
             "libx264", options={"preset": "ultrafast", "tune": "zerolatency", "crf": "22", "g": "50"}
         )

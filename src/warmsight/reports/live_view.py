@@ -13,6 +13,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from warmsight.errors import UsageError
 from warmsight.frames.reading import Frame
 from warmsight.reports.drawing import draw_label
 
@@ -39,7 +40,10 @@ class LiveView:
         self.closed = False
         self._clocks: deque[float] = deque(maxlen=30)
         self._shown_time = 0.0
-        self._server = ThreadingHTTPServer(("127.0.0.1", port), partial(_Handler, self))
+        try:
+            self._server = ThreadingHTTPServer(("127.0.0.1", port), partial(_Handler, self))
+        except OSError as error:
+            raise UsageError(f"cannot serve on port {port} ({error.strerror}); give another --port") from None
         self.address = f"http://127.0.0.1:{self._server.server_port}{self.path}"
         threading.Thread(target=self._server.serve_forever, args=(0.1,), daemon=True).start()
 
