@@ -36,6 +36,8 @@ def test_wrong_calls_are_refused(window_detector, figures):
         window_detector(np.zeros((12, 20_000), np.uint8))
     with pytest.raises(UsageError, match="threshold"):
         window_detector(figures(), 50)
+    with pytest.raises(InputError, match="NoneType"):  # what cv2.imread gives for a missing file
+        list(window_detector.stream([None, figures()]))
 
 
 @pytest.mark.parametrize("kind", ["saliency", "fused"])
@@ -74,7 +76,7 @@ def test_stream_does_the_rest_and_then_names_a_bad_file(window_detector, footage
 
 
 def test_batches_give_what_detect_gives(detect, window_model):
-    paths = ["frames/a.png", "gate.mp4", "gone.png"]
+    paths = ["frames", "gate.mp4", "gone.png"]
     columns = BatchDetector(window_model)({"path": np.array(paths)})
     assert "".join(columns["lines"]) == detect(*paths).out
     assert [bool(error) for error in columns["error"]] == [False, False, True]

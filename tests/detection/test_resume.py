@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from warmsight import Detector
+from warmsight import Detections, Detector
+from warmsight.detection.result_file import ResultWriter
+from warmsight.detection.result_formats import FrameResult
 
 JOB = ("frames", "gate.mp4", "--threads", "1", "--out", "people.txt")
 
@@ -104,3 +106,21 @@ def test_a_foreign_file_is_not_resumed(detect):
     Path("people.txt").write_text("my notes")
     assert "line 1: cannot resume" in detect(*JOB, "--resume").err
     assert Path("people.txt").read_text() == "my notes"
+
+
+def test_older_results_are_not_taken_for_a_deleted_partial_file(detect, calls):
+    Path("people.txt").write_text("older\n" * 1000)
+    calls.stop_at = 2
+    detect(*JOB)
+    Path("people.txt.partial").unlink()
+    assert detect(*JOB, "--resume").status == 0
+    assert Path("people.txt").read_text() == detect("frames", "gate.mp4").out
+
+
+def test_a_live_job_started_again_keeps_the_earlier_results(tmp_path):
+    for frame in range(3):
+        writer = ResultWriter(tmp_path / "gate.jsonl", "jsonl")
+        writer.write(FrameResult("0", frame, 1, 640, 512, Detections.empty()))
+        writer.close(complete=True)
+    frames = {path.name: json.loads(path.read_text())["frame"] for path in tmp_path.iterdir()}
+    assert (frames["gate.jsonl"], sorted(frames.values())) == (2, [0, 1, 2])

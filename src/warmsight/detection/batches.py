@@ -35,9 +35,7 @@ class BatchDetector:
         lines, error = [], ""
         try:
             for frame, people in self._detector.stream(path, self._threshold):
-                height, width = frame.grey.shape
-                result = FrameResult(path, frame.index, frame.index + 1, width, height, people, frame.time)
-                lines += FORMATS["jsonl"].entries(result)
+                lines += FORMATS["jsonl"].entries(FrameResult.of(frame, people, frame.index + 1))
         except WarmsightError as problem:
             error = str(problem)
         return path, "".join(lines), error

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -74,14 +74,14 @@ class Detector:
         ):
             source = [source]
         items = iter([source] if isinstance(source, str | os.PathLike | int) else source)
-        if (first := next(items, None)) is None:
+        if not (first := list(islice(items, 1))):
             return
         frames: Iterable[Frame | SourceEnd]
-        if isinstance(first, str | os.PathLike | int):
-            sources = find_sources(map(str, chain([first], items)), self.options)
+        if isinstance(first[0], str | os.PathLike | int):
+            sources = find_sources(map(str, chain(first, items)), self.options)
             frames, workers = read_sources(self, sources), int(sources[0].kind != "live")
         else:
-            frames, workers = frames_from_arrays(chain([first], items), self.options), 0
+            frames, workers = frames_from_arrays(chain(first, items), self.options), 0
         errors = []
         for item in detect_frames(self, frames, threshold, first_track=1 if track else None, workers=workers):
             if not isinstance(item, SourceEnd):

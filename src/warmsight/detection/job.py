@@ -97,7 +97,7 @@ class DetectionJob:
                     continue
                 frame, people = item
                 yield item
-                writer.write(self._result(frame, people, first))
+                writer.write(FrameResult.of(frame, people, first + frame.index, bool(self._kaist_numbers)))
                 counts[frame.source] = frame.index + 1
                 self.frames, self.people = self.frames + 1, self.people + len(people)
                 self.dropped = frame.dropped or 0
@@ -128,13 +128,6 @@ class DetectionJob:
             self.failed += 1
         else:
             self._writer.end_source(end.source.name)
-
-    def _result(self, frame: Frame, people: Detections, first: int) -> FrameResult:
-        height, width = frame.grey.shape
-        place = frame.source, frame.index, first + frame.index
-        return FrameResult(
-            *place, width, height, people, frame.time, frame.dropped, bool(self._kaist_numbers)
-        )
 
 
 def _kaist_numbers(sources: list[Source]) -> dict[str, int]:

@@ -4,8 +4,10 @@ import json
 import logging
 import os
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from itertools import count, islice
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -32,6 +34,7 @@ class ResultWriter:
 
     With `settings`, which a resumed job must share, progress is kept in `PATH.progress` until the job is
     complete, and an older file at `path` stays as it is until then, while the results grow in `PATH.partial`.
+    Without them the job is live and cannot be done again, so an older file is put aside under its date.
     """
 
     def __init__(
@@ -54,16 +57,23 @@ class ResultWriter:
             return
         self._progress, partial = Path(f"{path}.progress"), Path(f"{path}.partial")
         header = {"format": "warmsight-progress", "version": PROGRESS_VERSION, "settings": settings}
-        self._journal = json.dumps(header) + "\n"
-        if resume and (self._progress.exists() or path.exists()):
-            self._target = partial if partial.exists() and self._progress.exists() else path
-            self._recall(self._progress, self._target, format)
-        elif self._progress.exists():
-            raise UsageError(
-                f"{path} is unfinished; go on with --resume, or delete {self._progress} to start anew"
-            )
-        elif path.exists() or partial.exists():
-            self._target = partial
+        headers = {each: json.dumps(header | {"partial": each == partial}) + "\n" for each in (path, partial)}
+        steps: Iterable[Step] = ()
+        if self._progress.exists():
+            if not resume:
+                raise UsageError(
+                    f"{path} is unfinished; go on with --resume, or delete {self._progress} to start anew"
+                )
+            self._target, steps = _recorded_target(self._progress, headers), _recorded_steps(self._progress)
+        elif resume and path.exists():
+            if format != "jsonl":
+                raise UsageError(
+                    f"there is nothing to resume: {path} has no progress file, so its job is over"
+                )
+            self._target, steps = path, _steps_in_json_lines(path)
+        else:
+            self._target = partial if path.exists() or partial.exists() else path
+        self._journal = headers[self._target] + self._recall(steps, self._target)
 
     def write(self, result: FrameResult) -> None:
         between = self._format.between
@@ -110,20 +120,14 @@ class ResultWriter:
         if self._progress:
             write_atomically(self._progress, self._journal)
             self._progress_file = self._files.enter_context(self._progress.open("ab"))
+        else:
+            _put_aside(self._target)
         if self._size:
             os.truncate(self._target, self._size)
         return self._files.enter_context(self._target.open("ab" if self._size else "wb"))
 
-    def _recall(self, progress: Path, results: Path, format: str) -> None:
-        """Take up the steps whose results reached the disk."""
-        if progress.exists():
-            steps = _recorded_steps(progress, self._journal)
-        elif format == "jsonl":
-            steps = _steps_in_json_lines(results)
-        else:
-            raise UsageError(
-                f"there is nothing to resume: {results} has no progress file, so its job is over"
-            )
+    def _recall(self, steps: Iterable[Step], results: Path) -> str:
+        """Take up the steps whose results reached the disk, and give them as lines of a progress file."""
         on_disk = results.stat().st_size if results.exists() else -1
         for step in steps:
             if step.size > on_disk:
@@ -134,21 +138,38 @@ class ResultWriter:
                 self.done[step.source] = step.frames
             self._size, self.last_track = step.size, max(step.last_track, self.last_track)
         kept = [*self.done.items(), *((source, None) for source in self.ended)]
-        self._journal += "".join(_line(Step(*each, self._size, self.last_track)) for each in kept)
+        return "".join(_line(Step(*each, self._size, self.last_track)) for each in kept)
 
 
 def _line(step: Step) -> str:
     return json.dumps(step) + "\n"
 
 
-def _recorded_steps(progress: Path, header: str) -> Iterator[Step]:
+def _put_aside(path: Path) -> None:
+    if path.is_file() and path.stat().st_size:
+        date = time.strftime("%Y%m%d-%H%M%S", time.localtime(path.stat().st_mtime))
+        names = (path.with_stem(f"{path.stem}-{date}{f'-{copy}' if copy else ''}") for copy in count())
+        log.info(
+            "the older %s is now %s", path, path.rename(next(name for name in names if not name.exists()))
+        )
+
+
+def _recorded_target(progress: Path, headers: dict[Path, str]) -> Path:
+    """The file that the stopped job wrote to, if its settings were the same."""
     with progress.open(errors="replace") as lines:
-        if (found := lines.readline()) != header:
-            raise UsageError(
-                f"{progress} belongs to a job with other settings, or to another version; repeat that "
-                f"job's options, or delete this file to start anew. It says: {found[:500].strip()}"
-            )
-        for line in lines:
+        found = lines.readline()
+    for target, header in headers.items():
+        if found == header:
+            return target
+    raise UsageError(
+        f"{progress} belongs to a job with other settings, or to another version; repeat that "
+        f"job's options, or delete this file to start anew. It says: {found[:500].strip()}"
+    )
+
+
+def _recorded_steps(progress: Path) -> Iterator[Step]:
+    with progress.open(errors="replace") as lines:
+        for line in islice(lines, 1, None):
             try:
                 yield Step(*json.loads(line))
             except (ValueError, TypeError):

@@ -6,10 +6,13 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import PurePath
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 from warmsight.boxes import xyxy_to_xywh
 from warmsight.detection.detections import Detections
+
+if TYPE_CHECKING:
+    from warmsight.frames.reading import Frame
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,13 @@ class FrameResult:
     time: float | None = None  # seconds, for video
     dropped: int | None = None  # frames of a live stream passed over so far
     in_kaist_test: bool = False
+
+    @classmethod
+    def of(cls, frame: "Frame", people: Detections, number: int, in_kaist_test: bool = False) -> Self:
+        height, width = frame.grey.shape
+        return cls(
+            frame.source, frame.index, number, width, height, people, frame.time, frame.dropped, in_kaist_test
+        )
 
 
 @dataclass(frozen=True)
