@@ -4,15 +4,18 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import av
 import cv2
 import numpy as np
 import pytest
 
+from warmsight import InputError
 from warmsight.frames import live
 from warmsight.frames.reading import Frame
 from warmsight.frames.video import read_video
@@ -114,3 +117,17 @@ def test_the_live_view_shows_frames_only_at_its_own_address(figures):
         view.close()
     shown = cv2.imdecode(np.frombuffer(received.split(b"\r\n\r\n", 1)[1], np.uint8), cv2.IMREAD_GRAYSCALE)
     assert shown[250, 90] == pytest.approx(230, abs=3)
+
+
+def test_a_camera_that_comes_back_without_a_picture_is_tried_again(monkeypatch):
+    tries = []
+
+    def receive(receiver, after_loss):
+        tries.append(after_loss)
+        if len(tries) == 2:
+            raise InputError("it holds no video that can be decoded")
+        receiver._keep(av.VideoFrame(16, 16, "gray"))
+
+    monkeypatch.setattr(live.Receiver, "_receive", receive)
+    monkeypatch.setattr(live, "FIRST_PAUSE", 0.01)
+    assert any(number > 0 for _, number, _ in live.read_live("0", "0", threading.Event()))

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
+from PIL import Image
 
 from warmsight import FrameOptions, InputError, UsageError
 from warmsight.frames import prepare_frame
@@ -139,7 +140,8 @@ def test_options_override_each_guess(scene, counts, likeness):
 
 
 @pytest.mark.parametrize(
-    "wrong", [{"polarity": "hot"}, {"palette": "pink"}, {"gain": (5, 5)}, {"size": (0, 9)}]
+    "wrong",
+    [{"polarity": "hot"}, {"palette": "pink"}, {"gain": (5, 5)}, {"size": (0, 9)}, {"size": "640x512"}],
 )
 def test_wrong_options_are_refused(wrong):
     with pytest.raises(UsageError):
@@ -155,7 +157,7 @@ def test_flat_and_noisy_frames_are_blank_until_someone_is_there(shape):
     static = rng.integers(0, 256, shape, np.uint8)
     for frame in (np.zeros(shape), np.full(shape, np.nan), static, shutter):
         assert is_blank(prepare_frame(frame))
-    assert shape[0] < 100 or is_blank(compressed)  # in a tiny frame, JPEG's blocks pass for a scene
+    assert is_blank(compressed)
     shutter[20:40, 30:37] += 40
     assert not is_blank(prepare_frame(shutter))
 
@@ -163,4 +165,25 @@ def test_flat_and_noisy_frames_are_blank_until_someone_is_there(shape):
 def test_an_unlisted_palette_is_undone_by_its_brightness(scene, likeness, caplog):
     night_vision = np.dstack([scene // 8, scene, scene // 8])
     assert likeness(prepare_frame(night_vision), scene) > 0.99
+    assert not caplog.text
+
+
+def test_small_busy_scenes_are_not_blank(data):
+    for path in sorted(path for path in (data / "camel").rglob("*.jpg") if "train" in str(path))[::40]:
+        assert not is_blank(cv2.resize(cv2.imread(str(path), 0), (80, 60), interpolation=cv2.INTER_AREA))
+
+
+def test_an_indexed_pillow_image_gives_its_colours(scene):
+    order = np.random.default_rng(0).permutation(256).astype(np.uint8)
+    image = Image.fromarray(order[scene])
+    image.putpalette(np.argsort(order).astype(np.uint8).repeat(3).tobytes())
+    assert np.array_equal(prepare_frame(image), scene)
+
+
+@pytest.mark.parametrize("frames_before", [0, 1])
+def test_a_shutter_does_not_change_the_palette(frames_before, scene, likeness, caplog):
+    prepare, jet = Preparer(source="gate.mp4"), get_palette("jet").colours[scene]
+    for frame in [jet] * frames_before + [np.full_like(jet, (0, 0, 110))] * 20:
+        prepare(frame)
+    assert likeness(prepare(jet)[0], scene) > 0.99
     assert not caplog.text

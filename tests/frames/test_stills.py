@@ -112,3 +112,17 @@ def test_a_huge_frame_is_refused_from_its_header(side, scene, tmp_path):
     (tmp_path / "huge.png").write_bytes(png)
     with pytest.raises(InputError, match="limit"):
         prepare_frame(tmp_path / "huge.png")
+
+
+@pytest.mark.parametrize("size", [(120, 160), (80, 60)], ids=["swapped", "halved"])
+def test_a_wrong_size_that_divides_the_dump_is_noticed(size, counts, tmp_path):
+    counts.tofile(tmp_path / "dump.y16")
+    with pytest.raises(InputError, match="160 pixels wide"):
+        list(read_pages(tmp_path / "dump.y16", size))
+
+
+@pytest.mark.parametrize("page", [lambda counts: counts / 25, lambda counts: np.dstack([counts] * 3)])
+def test_a_stack_too_deep_to_read_is_not_cut_to_8_bits(page, counts, tmp_path):
+    cv2.imwritemulti(str(tmp_path / "stack.tiff"), [page(counts)] * 2)
+    with pytest.raises(InputError, match="pages of a TIFF stack must be"):
+        list(read_pages(tmp_path / "stack.tiff"))

@@ -1,9 +1,11 @@
+import os
 import struct
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import av
+import cv2
 import numpy as np
 import pytest
 
@@ -89,3 +91,35 @@ def test_video_from_a_turned_camera_comes_upright(scene, tmp_path):
     path.write_bytes(clockwise.join(path.read_bytes().rsplit(level, 1)))  # the track's display matrix
     pixels, _ = next(read_video(str(path), path.name))
     assert np.abs(pixels.astype(int) - np.rot90(scene, -1)).mean() < 2
+
+
+def test_a_cut_off_matroska_file_with_sound_is_named(scene, tmp_path):
+    path = tmp_path / "cut.mkv"
+    with av.open(str(path), "w") as container:
+        video = container.add_stream("ffv1", rate=10, width=160, height=120, pix_fmt="gray")
+        container.add_stream("pcm_s16le", rate=8000)
+        for _ in range(30):
+            container.mux(video.encode(av.VideoFrame.from_ndarray(scene.copy(), format="gray")))
+        container.mux(video.encode())
+    assert len(list(read_video(str(path), path.name))) == 30
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(InputError, match="cut off"):
+        list(read_video(str(path), path.name))
+
+
+def test_temperatures_below_the_picture_are_cut_away(scene, tmp_path, likeness):
+    top = cv2.resize(scene, (256, 192))
+    sixty_fourths_of_kelvin = (64 * (285 + top / 10)).astype("<u2")
+    halves = np.vstack([top.astype("<u2") | 0x8000, sixty_fourths_of_kelvin])
+    with av.open(str(tmp_path / "a.nut"), "w") as container:
+        stream = container.add_stream("rawvideo", rate=25, width=256, height=384, pix_fmt="yuyv422")
+        container.mux(stream.encode(av.VideoFrame.from_ndarray(halves[..., None].view(np.uint8), "yuyv422")))
+    (frame,) = read_frames(*find_sources([tmp_path / "a.nut"]))
+    assert likeness(frame.grey, top) > 0.99
+
+
+def test_a_pipe_is_not_taken_for_an_empty_file(scene, tmp_path):
+    content = write_video(tmp_path / "a.mkv", scene, "ffv1", "gray", 3).read_bytes()
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_bytes, args=(content,), daemon=True).start()
+    assert len(list(read_frames(*find_sources([pipe])))) == 3

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 SMALLEST_SIDE = 12
+SMALL_SIDE = 96  # up to here, compression makes neighbours in the thumbnail alike even in noise
 NOISE_PEAK = 7.0  # deviations; noise never reaches this, and anything seen against it does
 
 
@@ -13,8 +14,9 @@ def is_blank(grey: np.ndarray) -> bool:
         return True
     # Most frames leave here: in a scene, far pixels differ more than near ones, and in noise they do not.
     thumbnail = cv2.resize(grey, (64, 48), interpolation=cv2.INTER_NEAREST).astype(np.float32)
-    near, far = (cv2.mean(np.abs(_corners(thumbnail, gap)))[0] for gap in (1, 6))
-    if far > 1.3 * near + 0.5:
+    gaps, growth = ((2, 8), 1.2) if min(grey.shape) <= SMALL_SIDE else ((1, 6), 1.3)
+    near, far = (cv2.mean(np.abs(_corners(thumbnail, gap)))[0] for gap in gaps)
+    if far > growth * near + 0.5:
         return False
     level: np.ndarray = cv2.medianBlur(grey, 3).astype(np.float32)  # without its dead pixels
     while min(level.shape) >= SMALLEST_SIDE:

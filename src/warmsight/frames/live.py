@@ -83,6 +83,10 @@ class Receiver(threading.Thread):
             except (av.FFmpegError, OSError) as error:
                 # The error's full text holds the address, and with it the password.
                 reason = "no answer in time" if isinstance(error, av.ExitError) else str(error.strerror)
+            except InputError:
+                if not self._count:
+                    raise
+                reason = "no video"  # a camera that restarts may answer before it has a picture
             failures = 1 if self._count > count else failures + 1
             if not self._count and failures >= FIRST_TRIES:
                 raise InputError(f"cannot get frames ({reason})", self._source)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from warmsight.errors import UsageError
 from warmsight.frames.limits import MAX_PIXELS
 from warmsight.frames.palettes import PALETTES
@@ -22,6 +24,9 @@ class FrameOptions:
         for name, choices in (("polarity", POLARITIES), ("palette", ("auto", "none", *PALETTES))):
             if getattr(self, name) not in choices:
                 raise UsageError(f"unknown {name} {getattr(self, name)}; choose from {', '.join(choices)}")
+        for name, example in (("gain", (7000, 9000)), ("size", (640, 512))):
+            if (pair := getattr(self, name)) is not None and np.shape(pair) != (2,):
+                raise UsageError(f"the {name} must be two numbers, such as {example}, not {pair!r}")
         if self.gain and not 0 < self.gain[1] - self.gain[0] < float("inf"):
             raise UsageError(f"the gain needs a low value and a higher one, not {self.gain}")
         if self.size and (min(self.size) < 1 or self.size[0] * self.size[1] > MAX_PIXELS):

@@ -4,11 +4,14 @@ import logging
 import os
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from warmsight.errors import InputError
+from warmsight.frames.blank import is_blank
 from warmsight.frames.gain import Gain, linear_gain
 from warmsight.frames.limits import check_size
 from warmsight.frames.options import AUTOMATIC, FrameOptions
@@ -63,9 +66,10 @@ class Preparer:
             grey = cv2.bitwise_not(grey)
         return grey, picture
 
-    def _checked(self, frame: np.ndarray) -> np.ndarray:
+    def _checked(self, frame: Any) -> np.ndarray:
         """The frame as (H, W) or (H, W, 3)."""
-        pixels = np.asarray(frame)
+        indirect = isinstance(frame, Image.Image) and frame.mode in ("P", "PA", "CMYK", "YCbCr")
+        pixels = np.asarray(frame.convert("RGB") if indirect else frame)
         if pixels.dtype.kind not in "uif":
             kind = pixels.dtype if isinstance(frame, np.ndarray) else type(frame).__name__
             raise InputError(f"a frame must be a path or an array of numbers, not {kind}", self._source)
@@ -102,6 +106,8 @@ class Preparer:
         if self._options.palette != "auto":
             return self._options.palette, self._either_order and recognise(picture, True)[1]
         seen = recognise(picture, self._either_order)
+        if seen != self._palette and is_blank(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)):
+            return self._palette or seen  # a shutter's one colour fits many palettes
         self._disagreements = 0 if seen == self._palette else self._disagreements + 1
         if self._palette is None or self._disagreements > 15:
             self._palette, self._disagreements = seen, 0

@@ -28,6 +28,7 @@ class Header(NamedTuple):
     orientation: int  # EXIF's, 1 to 8
     format: str
     more_pages: bool = False
+    bits: tuple[int, ...] = ()  # of each channel of a TIFF
 
 
 def frame_size(path: str | Path) -> tuple[int, int]:
@@ -90,7 +91,9 @@ def _read_header(file: BinaryIO, path: str | Path) -> Header:
         file.seek(tags.next)
         tags.load(file)
         size = tags[Tag.ImageWidth], tags[Tag.ImageLength]
-        header = Header(*size, tags.get(Tag.Orientation, 1), "TIFF", bool(tags.next))
+        header = Header(
+            *size, tags.get(Tag.Orientation, 1), "TIFF", bool(tags.next), tags.get(Tag.BitsPerSample, ())
+        )
     else:
         image = Image.open(file, formats=["JPEG", "PNG", "BMP", "PPM", "WEBP"])
         # PNG's own getexif would decode every pixel.
@@ -103,6 +106,11 @@ def _image_pages(path: Path) -> Iterator[np.ndarray]:
     with path.open("rb") as file:
         header = _read_header(file, path)
         if header.more_pages:
+            if max(header.bits, default=8) > (32 if len(header.bits) == 1 else 8):  # Pillow would cut them
+                raise InputError(
+                    "the pages of a TIFF stack must be 8-bit, or grey of up to 32 bits; or use .npy",
+                    path,
+                )
             yield from _tiff_pages(file, path)
             return
         pixels_start = file.tell()
@@ -166,9 +174,26 @@ def _dump_frames(path: Path, size: tuple[int, int] | None) -> Iterator[np.ndarra
             path,
         )
     with path.open("rb") as file:
-        for _ in range(frames):
+        for index in range(frames):
             counts = np.fromfile(file, "<u2", width * height).reshape(height, width)
-            yield min(counts, counts.byteswap(), key=_roughness)  # the wrong byte order looks like noise
+            counts = min(counts, counts.byteswap(), key=_roughness)  # the wrong byte order looks like noise
+            if not index:
+                _check_rows(counts, path)
+            yield counts
+
+
+def _check_rows(counts: np.ndarray, path: Path) -> None:
+    """A swapped or halved size divides the file too, but then a pixel is unlike the one below it."""
+
+    def step(row_length: int) -> float:
+        return float(np.median(np.abs(line[row_length:] - line[:-row_length])))
+
+    (height, width), line = counts.shape, counts.ravel().astype(np.int32)
+    for other in (height, 2 * width) if min(height, width) > 16 else ():
+        if step(width) > 3 * step(other) + 1:
+            raise InputError(
+                f"its rows seem to be {other} pixels wide, not {width}; --size is width x height", path
+            )
 
 
 def _roughness(counts: np.ndarray) -> float:

@@ -1,5 +1,6 @@
 """Decoding video files, at full depth, with any damage named."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,18 +14,21 @@ from warmsight.frames.limits import MAX_PIXELS, check_size
 
 # No playlists: a file must not make us open other files or addresses.
 CONTAINERS = (
-    "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,nut,gif,h264,hevc,m4v,mjpeg,jpeg_pipe,png_pipe,yuv4mpegpipe"
+    "mov,matroska,avi,mpegts,mpeg,dhav,asf,flv,ogg,nut,gif,"
+    "h264,hevc,m4v,mjpeg,jpeg_pipe,png_pipe,yuv4mpegpipe"
 )
 DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS)}
 TIMEOUT = 5.0  # seconds without data after which a connection counts as lost
 PLANAR_8_BIT = {f"yuv{full}{layout}p" for full in ("", "j") for layout in (420, 422, 444)}
 FULL_RANGE = 2
+CLOCK = r"(\d+):(\d+):(\d+\.?\d*)"
+TWO_HALVES = (384, 256, 3)  # InfiRay and Topdon: a picture, and below it temperatures that show as green
 TO_FULL_RANGE = ((np.arange(256) - 16) * 255 / 219).round().clip(0, 255).astype(np.uint8)
 
 
 def read_video(location: str, name: str, remote: bool = False) -> Iterator[tuple[np.ndarray, float]]:
     """Each frame's pixels and its time in seconds. Damage is raised after every frame that can be read."""
-    if not remote and Path(location).stat().st_size == 0:
+    if not remote and Path(location).is_file() and Path(location).stat().st_size == 0:
         raise InputError("the file is empty", name)
     protocols = "http,https,tcp,tls" if remote else "file"
     try:
@@ -102,6 +106,10 @@ def _declared_seconds(container: av.container.InputContainer, stream: av.VideoSt
         return float(stream.frames * (stream.time_base or 0)) - start
     if "matroska" in kind and len(container.streams) == 1:
         return (container.duration or 0) / av.time_base - start
+    if "matroska" in kind and (clock := re.fullmatch(CLOCK, stream.metadata.get("DURATION", ""))):
+        return (
+            3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3]) - start
+        )  # the sound may last longer
     return float((stream.duration or 0) * (stream.time_base or 0)) if "mp4" in kind else 0
 
 
@@ -116,7 +124,14 @@ def to_pixels(frame: av.VideoFrame, converter: VideoReformatter) -> np.ndarray:
         pixels = converter.reformat(frame, format="gray16le" if deep else "gray").to_ndarray()
     else:
         pixels = converter.reformat(frame, format="bgr48le" if deep else "bgr24").to_ndarray()
+    if pixels.shape == TWO_HALVES and _is_green(pixels[192:]) and not _is_green(pixels[:192]):
+        pixels = pixels[:192]
     return np.rot90(pixels, round(frame.rotation / 90))
+
+
+def _is_green(picture: np.ndarray) -> bool:
+    blue, green, red = picture[::4, ::4].reshape(-1, 3).astype(np.int32).T
+    return bool(np.mean(green - np.maximum(blue, red) > 20) > 0.9)
 
 
 def _has_no_colour(frame: av.VideoFrame) -> bool:
