@@ -212,3 +212,10 @@ def test_a_port_in_use_is_a_wrong_call(detect):
         result = detect("frames", "--show", "--port", taken.getsockname()[1])
     assert result.status == 2
     assert "another --port" in result.err
+
+
+def test_tracking_loses_nobody_who_is_in_one_image_only(detect):
+    plain, tracked = (records(detect("frames", "--threshold", 0.85, *more).out) for more in ([], ["--track"]))
+    assert (
+        [len(frame["people"]) for frame in tracked] == [len(frame["people"]) for frame in plain] == [1, 0, 2]
+    )

@@ -66,12 +66,17 @@ class Tracker:
         self._tracks: list[Track] = []
         self._time: float | None = None
 
-    def update(self, people: Detections, time: float, frame_size: tuple[int, ...]) -> Detections:
-        """The people who belong to a track, with `track_ids`. `time` is in seconds."""
+    def update(
+        self, people: Detections, time: float, frame_size: tuple[int, ...], wait: bool = True
+    ) -> Detections:
+        """The people who belong to a track, with `track_ids`. `time` is in seconds.
+
+        Without `wait`, every strong box is believed at once.
+        """
         boxes, strong = people.xyxy.astype(float), people.scores >= self._strong
         self._tracks = [track for track in self._tracks if not self._is_gone(track, time, frame_size)]
         owners = self._match(boxes, strong, time) if self._tracks and len(boxes) else {}
-        identities = np.zeros(len(boxes), int)
+        identities, wait = np.zeros(len(boxes), int), wait and self._time is not None
         for row, box in enumerate(boxes):
             if track := owners.get(row):
                 track.update(box, time)
@@ -79,7 +84,7 @@ class Tracker:
                 self._tracks.append(track := Track(box, time))
             else:
                 continue
-            sure = row in owners or self._time is None or people.scores[row] >= self._strong + SURE_MARGIN
+            sure = row in owners or not wait or people.scores[row] >= self._strong + SURE_MARGIN
             if track.identity is None and sure:
                 track.identity = next(self._identities)
             identities[row] = track.identity or 0
