@@ -69,14 +69,12 @@ class SaliencyTask(Task[SaliencyRecipeT]):
     @cached_property
     def samples(self) -> list[Sample]:
         """Of each data set, the frames with masks; if it has none, all, with masks from their boxes."""
-        samples = []
-        for source in self.sources:
-            masked = [sample for sample in source.train if sample.read_mask]
-            if len(masked) < len(source.train):
-                taken = f"the {len(masked)} frames with masks" if masked else "masks derived from its boxes"
-                log.info("%s: training on %s", source.name, taken)
-            samples += masked or source.train
-        return samples
+        parts = ([each for each in source.train if each.read_mask] or source.train for source in self.sources)
+        return [sample for part in parts for sample in part]
+
+    def prepare(self) -> None:
+        masked = sum(sample.read_mask is not None for sample in self.samples)
+        log.info("learning from %d masks, and %d more derived from boxes", masked, len(self.samples) - masked)
 
     def example(self, step: int, slot: int, rng: np.random.Generator) -> tuple[str, tuple[np.ndarray, ...]]:
         sample, (side, crop) = self.samples[self.index_in_turn(step, slot)], self.sizes()
