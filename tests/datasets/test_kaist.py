@@ -134,3 +134,13 @@ def test_the_real_test_labels_agree_in_every_form(data, tmp_path):
         inside = (x1 >= 5) & (y1 >= 5) & (x2 <= 635) & (y2 <= 507)
         reasonable[sample.conditions] += (inside & (y2 - y1 >= 55) & (sample.occlusion < 2)).sum()
     assert reasonable == {("day",): 989, ("night",): 466}
+
+
+def test_the_folder_that_an_archive_was_unpacked_in(layout):
+    assert [sample.image_id for sample in load_dataset(layout.parent, "test")] == [0, 1, 1455, 1456]
+
+
+def test_an_absent_split_says_what_the_labels_hold(scene):
+    scene.put(scene.root / "annotations/set09_V000_I00039.txt", bbgt(OBJECTS))
+    with pytest.raises(UsageError, match="annotations labels 0 training and 1 test frames"):
+        load_dataset(scene.root, "train")

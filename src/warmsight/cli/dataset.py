@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from warmsight.cli.evaluate import DatasetPath, Images, Person
+
 if TYPE_CHECKING:
     from warmsight.datasets import Dataset, Sample
 
@@ -18,20 +20,15 @@ command = typer.Typer(
     help="Check, describe, convert or sample a data set, or make masks from its boxes.", no_args_is_help=True
 )
 
-Source = Annotated[
-    Path, typer.Argument(metavar="DATASET", help="A folder or label file in any known format.")
-]
 Split = Annotated[
     str | None,
     typer.Option(help="train, val, test, a subset such as test-night or train-masks, or a list of frames."),
 ]
-Person = Annotated[str | None, typer.Option(help="The class that is people; commas between several.")]
-Images = Annotated[Path | None, typer.Option(help="The frames' folder, if it lies apart from the labels.")]
 NewFolder = Annotated[Path, typer.Option(help="A new or empty folder.")]
 
 
 @command.command()
-def check(source: Source, split: Split = None, person: Person = None, images: Images = None) -> None:
+def check(source: DatasetPath, split: Split = None, person: Person = None, images: Images = None) -> None:
     """Name every flaw. The exit status is 1 if there is one that training cannot mend."""
     from warmsight.datasets.checks import check_dataset
 
@@ -51,7 +48,7 @@ def check(source: Source, split: Split = None, person: Person = None, images: Im
 
 @command.command()
 def stats(
-    source: Source,
+    source: DatasetPath,
     split: Split = None,
     person: Person = None,
     images: Images = None,
@@ -61,7 +58,8 @@ def stats(
     """Count frames and people by split and condition, and draw them."""
     from warmsight.datasets import load_dataset
     from warmsight.datasets.stats import describe
-    from warmsight.reports.dataset_figures import stats_table, write_figures
+    from warmsight.reports.dataset_figures import write_figures
+    from warmsight.reports.tables import stats_table
 
     dataset = load_dataset(source, split, person, images=images)
     rows = describe(dataset)
@@ -72,7 +70,7 @@ def stats(
 
 @command.command()
 def convert(
-    source: Source,
+    source: DatasetPath,
     format: Annotated[str, typer.Option("--format", "--to", help="coco, yolo or via.")],
     out: NewFolder,
     split: Split = None,
@@ -87,7 +85,7 @@ def convert(
 
 @command.command()
 def subset(
-    source: Source,
+    source: DatasetPath,
     split: Split = None,
     step: Annotated[int, typer.Option(min=1, help="Keep one frame in this many.")] = 1,
     for_masks: Annotated[
@@ -124,7 +122,7 @@ def subset(
 
 @command.command()
 def masks(
-    source: Source,
+    source: DatasetPath,
     out: NewFolder,
     split: Split = None,
     method: Annotated[str, typer.Option(help="learned, threshold or grabcut.")] = "learned",

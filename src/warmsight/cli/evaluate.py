@@ -9,7 +9,7 @@ DatasetPath = Annotated[Path, Argument(metavar="DATASET", help="A folder or labe
 Split = Annotated[
     str | None, Option(metavar="S", help="A split or subset. [default: test, else val, else everything]")
 ]
-Person = Annotated[str | None, Option(metavar="CLASS", help="The class that means a person.")]
+Person = Annotated[str | None, Option(metavar="CLASS", help="The person class; commas between several.")]
 Images = Annotated[Path | None, Option(metavar="DIR", help="The frames' folder, if it lies elsewhere.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, with scores as fractions.")]
 

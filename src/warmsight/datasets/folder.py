@@ -17,7 +17,8 @@ _NOT_FRAMES = {*MASK_FOLDERS, "segmentationobject"}
 _SPLIT_WORD = re.compile(
     r"(?<![a-z])(?:(train)(?:ing|val)?|(val)(?:id|idation)?|(test)(?:ing)?)(?:set)?(?![a-z])"
 )
-_THERMAL_WORD = re.compile(r"(?<![a-z])(thermal|lwir|infrared|ir)(?![a-z])")
+_THERMAL_WORD = re.compile(r"(?<![a-z])(thermal|lwir|infrared|t?ir)(?![a-z])")
+_COLOUR_WORD = re.compile(r"(?<![a-z])(rgb|visible|vis?|colou?r)(?![a-z])")
 
 
 def fold(name: str) -> str:
@@ -49,12 +50,23 @@ def entries(folder: Path) -> list[os.DirEntry[str]]:
     return sorted(visible, key=lambda entry: entry.name)
 
 
+def _colour_twins(names: list[str]) -> set[str]:
+    """Such as `visible` beside `infrared`, or `images_rgb_val` beside `images_thermal_val`."""
+    colour = [name for name in names if _COLOUR_WORD.search(name.lower())]
+    thermal = {_THERMAL_WORD.sub("/", name.lower()) for name in names} if colour else set()
+    return {name for name in colour if _COLOUR_WORD.sub("/", name.lower()) in thermal}
+
+
 def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Every visible file below a folder. Links are followed, but not in circles."""
+    """The files below a folder, but no hidden ones or colour twins. Links are followed, not in circles."""
     real = folder.resolve()
     if any(visited.is_relative_to(real) for visited in above):
         return
-    for entry in entries(folder):
+    inside = entries(folder)
+    twins = _colour_twins([entry.name for entry in inside])
+    for entry in inside:
+        if entry.name in twins:
+            continue
         if entry.is_dir():
             yield from walk(folder / entry.name, above | {real})
         elif entry.is_file() or not Path(entry).exists():  # a broken link is a missing file; a pipe is none
@@ -163,12 +175,13 @@ class Folder:
         return None
 
     def _likeliest(self, images: list[Path], file_name: str, label_file: Path) -> Path:
-        def likeness(image: Path) -> tuple[int, bool, bool, bool]:
+        def likeness(image: Path) -> tuple[int, ...]:
             return (
                 sum(label_file.is_relative_to(parent) for parent in image.parents),
                 bool(_THERMAL_WORD.search(fold(str(image.parent.relative_to(self.image_root))))),
                 fold(file_name).endswith(fold(image.name)),
                 image.parent == label_file.parent,
+                "annotated" not in fold(image.parent.name),  # FLIR ships copies with the boxes drawn in
             )
 
         best, second, *_ = sorted(images, key=likeness, reverse=True)

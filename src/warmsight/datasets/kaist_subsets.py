@@ -9,7 +9,7 @@ import numpy as np
 
 from warmsight.datasets.classes import person_classes
 from warmsight.datasets.dataset import Sample
-from warmsight.datasets.formats.kaist import CLASSES, TEST_STEP, Kaist, condition_of, frame_name
+from warmsight.datasets.formats.kaist import CLASSES, TEST_FRAMES, TEST_STEP, Kaist, condition_of, frame_name
 from warmsight.datasets.labels import noting
 from warmsight.datasets.parsing import read_lines
 from warmsight.datasets.subsets import thin_by_condition
@@ -21,7 +21,7 @@ SUBSETS = "train, test, train-masks, test-masks, train-all, test-all, and names 
 PAPER_LIST = "train-7601.txt"
 MIN_TRAINING_HEIGHT = 50
 BORDER = 5  # KAIST sets no truncated flag, so a person this near the frame's edge counts as truncated
-TEST_FRAMES, TEST_BOXES, TEST_MASKS = 2252, 4254, 362
+TEST_BOXES, TEST_MASKS = 4254, 362
 _SUBSET = re.compile(r"(?:(train|test)(?:-|$))?(all|day|night|masks)?(?:-(\d*[1-9]\d*))?")
 
 

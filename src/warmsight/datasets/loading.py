@@ -2,15 +2,14 @@
 
 import logging
 import os
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from warmsight.datasets.assembly import make_samples, read_conditions
 from warmsight.datasets.classes import is_ignore_class, person_classes
 from warmsight.datasets.dataset import Dataset
 from warmsight.datasets.folder import SPLITS, Folder, fold, split_named
-from warmsight.datasets.formats.kaist import find_kaist
+from warmsight.datasets.formats.kaist import Kaist, find_kaist
 from warmsight.datasets.kaist_subsets import SUBSETS, select_kaist
 from warmsight.datasets.labels import UNNAMED, LabelledFrame, noting
 from warmsight.datasets.parsing import read_yaml
@@ -37,41 +36,63 @@ def load_dataset(
     names do not show it. `images` is the frames' folder, if it lies elsewhere. With a list as `faults`,
     files that cannot be read are added to it and left out, instead of stopping the job.
     """
-    select, describe = _open(path, person, images, faults)
-    dataset = select(split)
-    if len(dataset) or faults:
-        return dataset
-    if split is None:
-        raise InputError("these labels name no frame", path)
-    raise UsageError(f"{path} has no frames in {split!r}; {describe()}")
+    source = _open(path, person, images, faults)
+    return _unless_empty(source, split, faults)
 
 
 def load_evaluation_split(
     path: str | Path, split: str | None = None, person: str | None = None, *, images: str | Path | None = None
 ) -> Dataset:
     """`split` if given, else test, else val, else every frame. The result's `split` says which."""
-    if split is not None:
-        return load_dataset(path, split, person, images=images)
-    select, _ = _open(path, person, images, None)
-    return select("test") or select("val") or load_dataset(path, None, person, images=images)
+    source = _open(path, person, images, None)
+    if split is None and (dataset := source.select("test") or source.select("val")):
+        return dataset
+    return _unless_empty(source, split, None)
+
+
+def _unless_empty(
+    source: "_Source | _KaistSource", split: str | None, faults: list[InputError] | None
+) -> Dataset:
+    dataset = source.select(split)
+    if len(dataset) or faults:
+        return dataset
+    if split is None:
+        raise InputError("these labels name no frame", dataset.path)
+    raise UsageError(f"{dataset.path} has no frames in {split!r}; {source.describe()}")
 
 
 def _open(
     path: str | Path, person: str | None, images: str | Path | None, faults: list[InputError] | None
-) -> tuple[Callable[[str | None], Dataset], Callable[[], str]]:
-    """A function that reads a split, and one that says which splits there are."""
+) -> "_Source | _KaistSource":
     for place in filter(None, (path, images)):
         if not Path(place).exists():
             raise UsageError(f"there is no file or folder {place}")
     place = Path(os.path.abspath(path))  # noqa: PTH100 (resolving links would part images from their labels)
     image_root = Path(images).absolute() if images else None
     if kaist := find_kaist(place, image_root):
+        return _KaistSource(Path(path), kaist, person, faults)
+    if image_root is None and place.is_dir() and fold(place.name) == "images":
+        image_root = place  # the root is its parent, which may hold other frames too
+    return _Source(Path(path), place, Folder(data_root(place), image_root), person, faults)
+
+
+@dataclass
+class _KaistSource:
+    given: Path
+    kaist: Kaist
+    person: str | None
+    faults: list[InputError] | None
+
+    def describe(self) -> str:
+        train, test = (len(self.kaist.names(split)) for split in ("train", "test"))
         return (
-            lambda split: Dataset(Path(path), "kaist", select_kaist(kaist, split, person, faults), split),
-            lambda: f"KAIST's subsets are {SUBSETS}",
+            f"{self.kaist.source.name} labels {train:,} training and {test:,} test frames, "
+            f"and KAIST's subsets are {SUBSETS}"
         )
-    source = _Source(Path(path), place, Folder(data_root(place), image_root), person, faults)
-    return source.select, source.describe
+
+    def select(self, subset: str | None) -> Dataset:
+        samples = select_kaist(self.kaist, subset, self.person, self.faults)
+        return Dataset(self.given, "kaist", samples, subset)
 
 
 class _Source:
@@ -129,6 +150,8 @@ class _Source:
         if UNNAMED in others:
             log.warning("warning: %s has shapes with no class, which are left out", self.given)
         samples = make_samples(frames, people, self.folder, self.conditions)
+        if (found := [each.boxes.max() for each in samples if len(each.boxes)]) and 0 < max(found) < 1.5:
+            raise InputError("its boxes are fractions of the frame, and this format needs pixels", self.given)
         return Dataset(self.given, self.labels.format, samples, other_classes=others)
 
     def _classes(self, frames: list[LabelledFrame]) -> tuple[set[str], set[str]]:

@@ -18,7 +18,8 @@ _SIGNS = {
         "kaist": r'"im_name"\s*:',
         "via": r'"(_via_settings|_via_img_metadata|regions)"\s*:',
         "labelme": r'"(shapes|imagePath)"\s*:',
-        "coco": r'"(images|annotations|categories)"\s*:\s*\[',
+        # FLIR's index.json has lists called annotations too, with other contents.
+        "coco": r'(?s)"(images|categories)"\s*:\s*\[|\A(?=.*"annotations").*"(image_id|segmentation)"',
     },
     ".xml": {"cvat": r"<annotations[\s>]", "voc": r"<annotation[\s>]"},
     ".csv": {"via": r"(?i)region.shape.attributes"},
@@ -42,10 +43,15 @@ def read_text(path: Path) -> str:
         raise InputError("this is not UTF-8 text; save it as UTF-8", path) from None
 
 
+def filled_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Numbered lines that hold something. A leading tab may stand for an empty cell, so it stays."""
+    return ((count, line) for count, line in enumerate(text.split("\n"), 1) if line.strip(' \t,;"\xa0\x1a'))
+
+
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:
     """Numbered lines, without the blank ones and comments."""
-    for line_number, line in enumerate(read_text(path).split("\n"), 1):
-        if line.strip(" \t,;\xa0\x1a") and not line.lstrip().startswith(("#", "%")):
+    for line_number, line in filled_lines(read_text(path)):
+        if not line.lstrip().startswith(("#", "%")):
             yield line_number, line.strip()
 
 
@@ -77,8 +83,12 @@ def stated_size(width: Any, height: Any) -> tuple[int, int] | None:
 
 
 def read_json(path: Path) -> Any:
+    return parse_json(path.read_bytes(), path)
+
+
+def parse_json(content: str | bytes, path: Path) -> Any:
     try:
-        return json.loads(path.read_bytes())
+        return json.loads(content)
     except json.JSONDecodeError as error:
         raise InputError(f"this is not valid JSON ({error.msg})", path, error.lineno) from None
     except (ValueError, RecursionError) as error:

@@ -25,6 +25,7 @@ READERS: dict[str, Reader] = {
     "labelme": labelme.read,
 }
 _FILE_FOR_EACH_FRAME = ("voc", "labelme")
+_ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".xz", ".bz2", ".7z", ".rar")
 _SETTINGS_KEYS = {"names", "conditions", "person"}
 _INNER_FOLDERS = {"annotations", "annotation", "labels", "images", "jpegimages", *MASK_FOLDERS}
 
@@ -64,9 +65,13 @@ def find_settings(path: Path, folder: Folder) -> Path | None:
 def find_labels(path: Path, folder: Folder, settings: dict[str, Any], settings_file: Path | None) -> Labels:
     """List the label files at `path`, without reading them."""
     if path.is_file() and path != settings_file:
-        if (name := sniff(path)) not in READERS:
-            raise InputError("this is no COCO, VOC, VIA, LabelMe, CVAT or KAIST label file", path)
-        assert name
+        if path.suffix.lower() in _ARCHIVES:
+            raise UsageError(f"{path} is an archive; unpack it, and give the folder")
+        if (name := sniff(path) or "") not in READERS:
+            problem = (
+                "this is no COCO, VOC, VIA, LabelMe, CVAT or KAIST JSON file; give the data set's folder"
+            )
+            raise InputError(problem, path)
         return _from_files(name, [path], folder)
 
     def as_yolo() -> Labels | None:
@@ -76,34 +81,50 @@ def find_labels(path: Path, folder: Folder, settings: dict[str, Any], settings_f
 
     if "names" in settings and (labels := as_yolo()):
         return labels
-    by_format = defaultdict(list)
-    for file in folder.with_suffix(".json", ".xml", ".csv"):
-        by_format[sniff(file)].append(file)
-    if present := [name for name in READERS if name in by_format]:
-        name, files = present[0], by_format[present[0]]
-        if len(present) > 1:
-            log.info(
-                "%s holds %s labels; reading %s (name a file to choose)", path, " and ".join(present), name
-            )
-        # A label file too damaged to recognise must be reported, not passed over.
-        damaged = [
-            file
-            for file in by_format[None]
-            if file.suffix.lower() == files[0].suffix.lower()
-            and (
-                folder.find_image(file.stem, file)
-                if name in _FILE_FOR_EACH_FRAME
-                else not file.stat().st_size
-            )
-        ]
-        return _from_files(name, sorted(_without_repeats(name, files) + damaged), folder)
-    if labels := as_yolo() or masks.read(folder, yolo.class_names(folder, settings, settings_file)):
+    # The root may lie above the folder that was named, and hold other people's labels too.
+    candidates = folder.with_suffix(".json", ".xml", ".csv")
+    own = [file for file in candidates if file.is_relative_to(path)]
+    if labels := (
+        _recognise(own, path, folder)
+        or (_recognise(candidates, path, folder) if own != candidates else None)
+        or as_yolo()
+        or masks.read(folder, yolo.class_names(folder, settings, settings_file))
+    ):
         return labels
+    packed = folder.with_suffix(*_ARCHIVES)
+    advice = f"unpack {packed[0].name} first" if packed else "give the folder that holds frames and labels"
     raise InputError(
-        "found no labelled frames here; warmsight reads KAIST, COCO, VOC, YOLO, VIA, LabelMe and CVAT "
-        "labels, and masks/ beside images/",
+        f"found no labelled frames here; {advice}. warmsight reads KAIST, COCO, VOC, YOLO, VIA, LabelMe "
+        "and CVAT labels, and masks/ beside images/",
         path,
     )
+
+
+def _recognise(candidates: list[Path], path: Path, folder: Folder) -> Labels | None:
+    by_format = defaultdict(list)
+    for file in candidates:
+        by_format[sniff(file)].append(file)
+    if not (present := [name for name in READERS if name in by_format]):
+        return None
+    name, files = present[0], by_format[present[0]]
+    if len(present) > 1:
+        log.info("%s holds %s labels; reading %s (name a file to choose)", path, " and ".join(present), name)
+    # A label file too damaged to recognise must be reported, not passed over.
+    unknown = [file for file in by_format[None] if file.suffix.lower() == files[0].suffix.lower()]
+    if name in _FILE_FOR_EACH_FRAME:
+        files += [file for file in unknown if folder.find_image(file.stem, file)]
+        _note_unlabelled(files, folder)
+    else:
+        files = _without_repeats(name, files) + [file for file in unknown if not file.stat().st_size]
+    return _from_files(name, sorted(files), folder)
+
+
+def _note_unlabelled(label_files: list[Path], folder: Folder) -> None:
+    """Labelling tools save no file for an empty frame, nor for one that nobody has looked at yet."""
+    stems = {fold(file.stem) for file in label_files}
+    labelled = {image.parent for image in folder.images if fold(image.stem) in stems}
+    if left := [each for each in folder.images if each.parent in labelled and fold(each.stem) not in stems]:
+        log.warning("note: images with no label file are left out: %d, such as %s", len(left), left[0])
 
 
 def _without_repeats(name: str, files: list[Path]) -> list[Path]:
@@ -118,7 +139,8 @@ def _without_repeats(name: str, files: list[Path]) -> list[Path]:
 
 def _from_files(name: str, files: list[Path], folder: Folder) -> Labels:
     labels = Labels(name)
-    listed = voc.listed_splits(folder) if name in _FILE_FOR_EACH_FRAME else {}
+    stems = {fold(file.stem) for file in files}
+    listed = voc.listed_splits(folder, stems) if name in _FILE_FOR_EACH_FRAME else {}
     for file in files:
         own = None if name in _FILE_FOR_EACH_FRAME else split_named(file.stem)
         splits: list[Any] = listed.get(fold(file.stem)) or [own or folder.split_of(file.parent)]
@@ -127,7 +149,6 @@ def _from_files(name: str, files: list[Path], folder: Folder) -> Labels:
                 Part(file, split, partial(READERS[name], file, folder, split, labels.classes))
             )
     if len(files) > 1:
-        stems = {fold(file.stem) for file in files}
         labels.strays += [
             InputError(f"{stem} is listed in the {splits[0]} split and has no label file", folder.root)
             for stem, splits in listed.items()

@@ -152,7 +152,7 @@ def _losses(dataset: Dataset, format: str) -> Iterator[str]:
             yield f"YOLO cannot hold overhanging, empty or repeated boxes; mended: {len(problems)}"
         if len({sample.split is None for sample in dataset}) > 1:
             yield "data.yaml cannot list the frames that are in no split"
-    if format != "coco" and any(sample.image_id is not None for sample in dataset):
+    if format != "coco" and dataset.format == "coco":
         yield f"{format.upper()} cannot hold image ids, so result files that use them will not fit the copy"
     if format != "coco" and any(sample.read_mask for sample in dataset):
         yield {

@@ -1,8 +1,7 @@
-"""A data set as a table and pictures: the paper's Figures 3 and 4, and people's heights."""
+"""A data set as pictures: the paper's Figures 3 and 4, and people's heights."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -13,27 +12,9 @@ from warmsight.datasets.stats import groups, heights
 from warmsight.files import atomic_path, write_atomically
 from warmsight.frames import prepare_frame
 from warmsight.reports.drawing import GREEN, draw_box, draw_label
-from warmsight.reports.tables import Table
 
 TILE_WIDTH, COLUMNS, MOST_TILES = 320, 4, 12
 AMBER, WHITE = (0, 170, 255), (255, 255, 255)
-_COUNTS = ("frames", "people", "occluded", "ignore_regions", "masks", "model_labelled_masks")
-
-
-def stats_table(dataset: Dataset, rows: list[dict[str, Any]]) -> Table:
-    """`rows` come from `describe`."""
-    header = ["Split", "Condition", "Frames", "People", "Occluded", "Ignored", "Masks", "Model-labelled"]
-    cells = [
-        [
-            row["split"],
-            row["condition"],
-            *(f"{row[key]:,}" for key in _COUNTS),
-            f"{row['people'] / max(row['frames'], 1):.2f}",
-            " / ".join(f"{height:.0f}" for height in row["height_percentiles"].values()),
-        ]
-        for row in rows
-    ]
-    return Table(f"{dataset.path} ({dataset.format})", [*header, "Per frame", "Height 5/50/95%"], cells, 2)
 
 
 def write_figures(dataset: Dataset, folder: Path) -> list[Path]:

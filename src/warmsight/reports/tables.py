@@ -1,12 +1,15 @@
-"""Scores as tables of text, for the terminal and for the `table` macro of the page templates."""
+"""Scores and counts as tables of text, for the terminal and for the `table` macro of the page templates."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
+from warmsight.datasets.dataset import Dataset
 from warmsight.evaluation.comparison import METRICS, Comparison, Interval
 from warmsight.evaluation.saliency_scores import SaliencyScores
 
 UNDEFINED = "undefined"
+_COUNTS = ("frames", "people", "occluded", "ignore_regions", "masks", "model_labelled_masks")
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,22 @@ def saliency_table(methods: Mapping[str, SaliencyScores]) -> Table:
         f"over all {len(first)} frames and over the {len(first.with_people)} with people."
     )
     return Table(caption, ["Maps", "F-measure", "MAE", "F-measure, with people", "MAE, with people"], rows)
+
+
+def stats_table(dataset: Dataset, rows: list[dict[str, Any]]) -> Table:
+    """`rows` come from `describe`."""
+    header = ["Split", "Condition", "Frames", "People", "Occluded", "Ignored", "Masks", "Model-labelled"]
+    cells = [
+        [
+            row["split"],
+            row["condition"],
+            *(f"{row[key]:,}" for key in _COUNTS),
+            f"{row['people'] / max(row['frames'], 1):.2f}",
+            " / ".join(f"{height:.0f}" for height in row["height_percentiles"].values()),
+        ]
+        for row in rows
+    ]
+    return Table(f"{dataset.path} ({dataset.format})", [*header, "Per frame", "Height 5/50/95%"], cells, 2)
 
 
 def _threshold(score: float | None) -> str:

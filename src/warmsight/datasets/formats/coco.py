@@ -14,6 +14,8 @@ from warmsight.datasets.outlines import Outline, Patch, Runs, draw_outlines, run
 from warmsight.datasets.parsing import is_set, number, read_json, stated_size
 from warmsight.errors import InputError
 
+_FLIR_OCCLUSION = {"1%_-_70%_occluded_(partially_occluded)": 1, "70%_-_90%_occluded_(difficult_to_see)": 2}
+
 
 def read(path: Path, folder: Folder, split: str | None, classes: dict[str, str]) -> Iterator[LabelledFrame]:
     content = read_json(path)
@@ -28,12 +30,13 @@ def read(path: Path, folder: Folder, split: str | None, classes: dict[str, str])
         key = str(entry["id"])
         if key in frames:
             raise InputError(f"two images have the id {key}", path)
+        hours = _flir_note(entry, "hours")
         frames[key] = LabelledFrame(
             entry["file_name"],
             folder.find_image(entry["file_name"], path, split),
             stated_size(entry.get("width"), entry.get("height")),
             [],
-            conditions=tuple(map(str, entry.get("conditions", ()))),
+            conditions=tuple(map(str, entry.get("conditions", [hours] if hours else []))),
             image_id=int(key) if key.isdecimal() else None,
             model_labelled=is_set(entry.get("model_labelled")),
         )
@@ -75,9 +78,15 @@ def _read_shape(annotation: dict[str, Any], label: str) -> Shape:
         box = (columns.min(), rows.min(), columns.max() + 1, rows.max() + 1) if len(rows) else (0, 0, 0, 0)
     else:
         raise ValueError("it has neither a bbox nor a segmentation")
-    occluded = is_set((annotation.get("attributes") or {}).get("occluded"))
+    flagged = is_set((annotation.get("attributes") or {}).get("occluded"))
+    occluded = _FLIR_OCCLUSION.get(_flir_note(annotation, "occluded"), flagged)
     ignore = is_set(annotation.get("iscrowd")) or is_set(annotation.get("ignore"))
     return Shape(label, box, outlines, int(number(annotation.get("occlusion", occluded))), ignore)
+
+
+def _flir_note(entry: dict[str, Any], key: str) -> str:
+    notes = entry.get("extra_info")
+    return str(notes.get(key) or "") if isinstance(notes, dict) else ""
 
 
 def _is_box(points: np.ndarray) -> bool:

@@ -42,6 +42,7 @@ _TEST_COUNTS = {
     "set11": (101, 77),
 }
 _COUNTS = {f"{key}/V{video:03}": n for key, counts in _TEST_COUNTS.items() for video, n in enumerate(counts)}
+TEST_FRAMES = sum(_COUNTS.values())
 _FIRST_IDS = dict(zip(_COUNTS, accumulate(_COUNTS.values(), initial=0), strict=False))
 _NAME = re.compile(r"set(\d\d)[\\/_]V(\d{3})[\\/_](?:lwir[\\/_])?I(\d{5})(?!\d)", re.IGNORECASE)
 _LABEL_FOLDER = re.compile("annotation|labels?$", re.IGNORECASE)
@@ -180,6 +181,12 @@ def find_kaist(path: Path, image_root: Path | None) -> Kaist | None:
     if path.is_file():
         root = path.parent.parent if _LABEL_FOLDER.match(path.parent.name) else path.parent
         return Kaist(path, Folder(root, image_root)) if sniff(path) == "kaist" else None
+    # Unpacking an archive often leaves the data set in a lone folder.
+    inner = [Path(entry) for entry in entries(path) if entry.is_dir()]
+    return _find_in(path, image_root) or (_find_in(inner[0], image_root) if len(inner) == 1 else None)
+
+
+def _find_in(path: Path, image_root: Path | None) -> Kaist | None:
     # By name, so that annotations-xml-new comes before its -sanitized twin.
     inner = [Path(entry) for entry in entries(path) if entry.is_dir() and not _SET.fullmatch(entry.name)]
     trees = [place for place in inner if _LABEL_FOLDER.match(place.name)]

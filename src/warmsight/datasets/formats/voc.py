@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from warmsight.datasets.folder import Folder, fold, name_parts, split_named
 from warmsight.datasets.labels import UNNAMED, LabelledFrame, Shape
 from warmsight.datasets.parsing import is_set, number, read_lines, read_xml, stated_size
+from warmsight.errors import InputError
 
 
 def read(path: Path, folder: Folder, split: str | None, classes: dict[str, str]) -> Iterator[LabelledFrame]:
@@ -37,14 +39,15 @@ def read_object(element: Element) -> Shape:
     return Shape(label, corners, occlusion=occlusion, ignore=is_set(element.findtext("ignore")))
 
 
-def listed_splits(folder: Folder) -> dict[str, list[str]]:
+def listed_splits(folder: Folder, stems: set[str]) -> dict[str, list[str]]:
     """The splits of each folded stem. `trainval` counts only where there is no `train`."""
-    lists = [
-        file
-        for file in folder.with_suffix(".txt")
-        if file.stem.isalpha() and split_named(file.stem) and fold(file.parent.name) != "layout"
-    ]
-    lists = [file for file in lists if fold(file.parent.name) == "main"] or lists
+    named = [file for file in folder.with_suffix(".txt") if split_named(file.stem)]
+    plain = [file for file in named if file.stem.isalpha() and fold(file.parent.name) != "layout"]
+    lists = (
+        [file for file in plain if fold(file.parent.name) == "main"]
+        or plain
+        or [file for file in named if _starts_with_one_of(file, stems)]  # such as align_train.txt
+    )
     splits: dict[str, list[str]] = defaultdict(list)
     for file in sorted(lists, key=lambda file: fold(file.stem) == "trainval"):
         split = split_named(file.stem)
@@ -53,3 +56,9 @@ def listed_splits(folder: Folder) -> dict[str, list[str]]:
             if split and split not in known and not (fold(file.stem) == "trainval" and "val" in known):
                 known.append(split)
     return dict(splits)
+
+
+def _starts_with_one_of(file: Path, stems: set[str]) -> bool:
+    with suppress(InputError, StopIteration):  # it may be a log or a note
+        return fold(name_parts(next(read_lines(file))[1])[-1]) in stems
+    return False
