@@ -1,6 +1,7 @@
 """From files on disk, through the command, to the right frames."""
 
 import json
+import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -223,7 +224,7 @@ def test_a_model_needs_every_frame(kaist, cli, bright_box_model):
 def test_a_model_refuses_frames_of_another_size_than_their_labels(street, bright_box_model):
     dataset = warmsight.load_dataset(street.root, "test")
     halved = replace(dataset, samples=[replace(sample, size=(160, 120)) for sample in dataset])
-    with pytest.raises(warmsight.InputError, match="320×240, and is labelled at 160×120"):
+    with pytest.raises(warmsight.InputError, match="320×240, and the labels are for 160×120"):
         warmsight.evaluate(halved, model="default")
 
 
@@ -234,3 +235,28 @@ def test_scoring_files_loads_no_heavy_library(street):
     )
     arguments = [sys.executable, "-c", code, street.root, street.write("found.kaist", street.images("test"))]
     assert subprocess.run(arguments, capture_output=True, text=True, check=True).stdout.split() == []
+
+
+def test_results_for_a_few_frames_get_a_note(street, scored):
+    messages = scored(street.root, street.write("few.jsonl", street.images("test")[:2]))[1]
+    assert "detections in only 2 frames, and 12 hold people" in messages
+
+
+def test_a_small_copy_of_kaist_still_refuses_a_stray_number(kaist, cli, tmp_path):
+    (tmp_path / "found.txt").write_text("1,1,1,9,9,0.5\n900,1,1,9,9,0.5\n")
+    assert "line 2: the data set has no frame 900" in cli("evaluate", kaist.root, tmp_path / "found.txt").err
+
+
+def test_coco_results_can_come_through_a_pipe(street, scored):
+    reading, writing = os.pipe()
+    with os.fdopen(writing, "wb") as pipe:
+        pipe.write(street.write("found.coco", street.images("test")).read_bytes())
+    with os.fdopen(reading):
+        assert scored(street.root, f"/dev/fd/{reading}")[0]["all"]["ap50"] == 1
+
+
+@pytest.mark.parametrize("format", ["yolo", "coco", "via"])
+def test_a_converted_copy_of_kaist_keeps_its_numbers(kaist, cli, scored, tmp_path, format):
+    cli("dataset", "convert", kaist.root, "--split", "test", "--format", format, "--out", tmp_path / "copy")
+    result, _ = scored(tmp_path / "copy", kaist.write("found.kaist", list(kaist.boxes)[2:]))
+    assert result["all"]["ap50"] == 1

@@ -8,6 +8,7 @@ import pytest
 import warmsight
 from warmsight.evaluation.placing import place
 from warmsight.evaluation.result_files import read_results
+from warmsight.evaluation.scoring import score
 
 PUBLISHED = {
     "MLPD_result.txt": ["7.58", "7.95", "6.95"],
@@ -101,3 +102,18 @@ def test_coco_ap_equals_pycocotools(data, labels, pycocotools_ap, name):
     detections = place(read_results(data / "kaist/results" / name), labels, lambda split: ()).detections
     ours = warmsight.evaluate(labels, {name: detections}, protocol="all").results[0]["all"].coco_ap
     assert ours == pytest.approx(pycocotools_ap(labels.samples, detections), abs=1e-4)
+
+
+@pytest.mark.parametrize("name", ["MLPD_result.txt", "MLPD_result.json", "TC-Det_result.json"])
+def test_published_results_on_a_small_copy(data, labels, name):
+    file = data / "kaist/results" / name
+    small = warmsight.evaluate(data / "kaist/sample", file)
+    found = place(read_results(file), labels, lambda split: ()).detections
+    expected = score(small.samples, [found[sample.image_id] for sample in small.samples], "reasonable")
+    assert (small.results[0]["all"].lamr, small.results[0]["all"].ap50) == (expected.lamr, expected.ap50)
+    assert ["(24 frames here)" in note for note in small.notes] == [True]
+
+
+def test_a_part_of_the_frames_is_not_called_misnumbered(labels, edited):
+    part = edited("MBNet_result.txt", lambda rows: [row for row in rows if int(row[0]) % 40 == 0])
+    assert ["run on a part" in note for note in warmsight.evaluate(labels, part).notes] == [True]

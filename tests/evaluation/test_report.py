@@ -67,3 +67,12 @@ def test_the_page_in_a_browser(report, tmp_path):
     dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
     seen = " ".join(re.search("<pre>(.*?)</pre>", dom, re.DOTALL)[1].split())
     assert seen == f"drawn 7 of 7; tables 2; overflow false; name {len(HOSTILE)}"
+
+
+def test_mistakes_are_shown_from_the_frames_that_are_there(kaist, cli, tmp_path):
+    file = kaist.write("found.kaist", [])
+    for image in kaist.images("set06"):
+        image.unlink()
+    outcome = cli("evaluate", kaist.root, file, "--no-intervals", "--report", tmp_path / "out")
+    assert "left out" not in outcome.err
+    assert (tmp_path / "out/index.html").read_text().count("px, never found</figcaption>") == 2

@@ -46,11 +46,12 @@ def test_unsound_maps_are_refused(saliency):
     "store",
     [
         lambda mask: mask,
+        lambda mask: mask // 255,
         lambda mask: mask.astype(np.uint16) * 257,
         lambda mask: np.dstack([255 - mask, 255 - mask, mask]),
         lambda mask: np.kron(mask, np.ones((2, 2), np.uint8)),
     ],
-    ids=["grey", "16-bit", "fused", "larger"],
+    ids=["grey", "0 and 1", "16-bit", "fused", "larger"],
 )
 def test_a_folder_of_maps(street, cli, tmp_path, store):
     (tmp_path / "maps").mkdir()

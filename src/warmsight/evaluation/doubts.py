@@ -24,6 +24,17 @@ def empty_conditions(samples: Sequence[Sample], detections: Sequence[Detections]
                 return
 
 
+def few_frames(samples: Sequence[Sample], detections: Sequence[Detections]) -> Iterator[str]:
+    """A detector that was run on a part of the frames seems to miss nearly everyone."""
+    covered = sum(len(people) > 0 for people in detections)
+    peopled = sum(len(sample.boxes) > 0 for sample in samples)
+    if peopled >= ENOUGH_BOXES and 0 < covered < peopled / 4:
+        yield (
+            f"it has detections in only {covered} frames, and {peopled} hold people; "
+            "if it was run on a part of the frames, name that part with --split"
+        )
+
+
 def high_cut(detections: Sequence[Detections]) -> Iterator[str]:
     """`detect` drops weak boxes by default, and the curves need them."""
     scores = np.concatenate([people.scores for people in detections])
@@ -57,7 +68,8 @@ def misnumbering(
                 f"{way}, and {own[start]} in their own (KAIST and MOT text count from 1, COCO JSON from 0)"
             )
             return
-    if min(len(best), len(order)) >= ENOUGH_BOXES and own[0] <= 0.2 * len(best):
+    within_reach = min(len(best), np.isin(labels.frames, best.frames).sum())
+    if min(len(best), len(order)) >= ENOUGH_BOXES and own[0] <= 0.2 * within_reach:
         yield (
             f"only {own[0]} of its best {len(best)} boxes fit a label; check that it numbers these very "
             "frames, and that its boxes are x, y, width and height in pixels"

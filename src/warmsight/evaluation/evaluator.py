@@ -95,6 +95,7 @@ def _read(
     file = read_results(path, category)
     placed = place(file, dataset, others)
     notes = [*placed.notes, *doubts.empty_conditions(dataset.samples, placed.detections)]
+    notes += doubts.few_frames(dataset.samples, placed.detections)
     if placed.order:
         notes += doubts.misnumbering(dataset.samples, placed.detections, placed.order)
     if file.format in ("jsonl", "csv"):

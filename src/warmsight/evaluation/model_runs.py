@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.progress import track
 
+from warmsight.datasets.checks import require_size
 from warmsight.datasets.dataset import Sample
 from warmsight.detection.detections import Detections
 from warmsight.detection.detector import Detector
-from warmsight.errors import InputError, UsageError
+from warmsight.errors import UsageError
 from warmsight.frames import frame_size
 
 
@@ -23,10 +24,7 @@ def run_model(detector: Detector, samples: Sequence[Sample], threshold: float) -
         first = absent[0].image or absent[0].name
         raise UsageError(f"{len(absent)} of the {len(samples)} frames are missing, such as {first}")
     for sample, image in zip(samples, images, strict=True):
-        if (size := frame_size(image)) != sample.size:
-            raise InputError(
-                "the frame is {}×{}, and is labelled at {}×{}".format(*size, *sample.size), image
-            )
+        require_size(sample, frame_size(image)[::-1], "image")
     console = Console(stderr=True)
     results = []
     for image in track(images, "Detecting", console=console, transient=True, disable=not console.is_terminal):

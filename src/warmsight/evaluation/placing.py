@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from warmsight.datasets.dataset import Dataset, Sample
+from warmsight.datasets.formats.kaist import TEST_FRAMES, frame_name, official_index
 from warmsight.detection.detections import Detections
 from warmsight.errors import InputError
 from warmsight.evaluation.frame_names import Others, find_frames
@@ -32,6 +33,8 @@ def place(file: ResultFile, dataset: Dataset, others: Others) -> Placed:
         positions = {
             **find_frames(names, samples, others, lambda text, name: file.error(text, file.places[name]))
         }
+        if _covers_more_of_kaist(file, dataset):
+            positions = {name: len(samples) for name in names if frame_name(name)} | positions
         if unknown := [key for key in keys if key not in positions]:
             key = min(unknown, key=lambda key: isinstance(key, int))  # among numbers, the odd one is a name
             problem = f"the data set has no frame {key!r} (its names are like {samples[0].name})"
@@ -45,7 +48,10 @@ def place(file: ResultFile, dataset: Dataset, others: Others) -> Placed:
     if outside := sum(position >= len(samples) for position in positions.values()):
         if outside == len(positions):
             raise InputError(f"none of its frames lies in the split {dataset.split}; see --split", file.path)
-        notes.append(f"{outside} of its frames lie outside the split {dataset.split}, and are passed over")
+        notes.append(
+            f"{outside} of its frames lie outside the split {dataset.split} ({len(samples)} frames here), "
+            "and are passed over"
+        )
     for key, size in file.sizes.items():
         if size and positions[key] < len(samples) and size != (sample := samples[positions[key]]).size:
             problem = "the frame was {}×{}, and {} is labelled at {}×{}".format(
@@ -57,6 +63,11 @@ def place(file: ResultFile, dataset: Dataset, others: Others) -> Placed:
     by_frame = np.lexsort((-rows[:, 4], frames))
     pieces = np.split(rows[by_frame], np.searchsorted(frames[by_frame], np.arange(len(samples)) + 1))
     return Placed([Detections(piece[:, :4], piece[:, 4]) for piece in pieces[:-1]], order, notes)
+
+
+def _covers_more_of_kaist(file: ResultFile, dataset: Dataset) -> bool:
+    """Published results hold far more frames than a small copy of KAIST; a misnumbered file does not."""
+    return dataset.format == "kaist" and len(file.places) > 2 * len(dataset)
 
 
 def _as_numbers(file: ResultFile, samples: Sequence[Sample]) -> list[int] | None:
@@ -101,11 +112,13 @@ def _numberings(file: ResultFile, dataset: Dataset, others: Others) -> Iterator[
     """Number to position, likeliest first: within the chosen frames, then within their whole split."""
     video = any(isinstance(key, VideoFrame) for key in file.places)
     coco = file.format == "coco" and not video
-    kaist = dataset.format == "kaist" and file.format != "mot" and not video
+    # As in detect, KAIST's frames keep their numbers in a copy of any format, unless COCO gave them others.
+    kaist = file.format != "mot" and not video and not (coco and dataset.format == "coco")
     first = 0 if coco or video else 1
 
     def tables(samples: Sequence[Sample]) -> Iterator[tuple[dict[int, int], str]]:
-        ids = {sample.image_id + first: n for n, sample in enumerate(samples) if sample.image_id is not None}
+        own = (_kaist_index(sample) if kaist else sample.image_id for sample in samples)
+        ids = {image_id + first: n for n, image_id in enumerate(own) if image_id is not None}
         if kaist and ids:
             yield (
                 ids,
@@ -127,3 +140,11 @@ def _numberings(file: ResultFile, dataset: Dataset, others: Others) -> Iterator[
     yield from tables(dataset.samples)
     if rest := others(dataset.samples[0].split):
         yield from tables([*dataset.samples, *rest])
+    if kaist and _covers_more_of_kaist(file, dataset):
+        held = {_kaist_index(sample): position for position, sample in enumerate(dataset)}
+        yield {index + first: held.get(index, len(dataset)) for index in range(TEST_FRAMES)}, ""
+
+
+def _kaist_index(sample: Sample) -> int | None:
+    name = frame_name(sample.name) or frame_name(str(sample.image))
+    return official_index(name) if name else None

@@ -3,13 +3,13 @@
 import csv
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
-from warmsight.datasets.parsing import number, read_json, read_text, split_fields, stated_size
+from warmsight.datasets.parsing import filled_lines, number, parse_json, read_text, split_fields, stated_size
 from warmsight.errors import InputError, UsageError
 
 CORNERS, SIZES = ("x1", "y1", "x2", "y2"), ("x", "y", "w", "h")
@@ -62,8 +62,10 @@ class ResultFile:
 
 def read_results(path: Path, category: str | None = None) -> ResultFile:
     """The format is told by the content. `category` is the person's `category_id`, where COCO has several."""
-    if path.is_dir() or not path.exists():
-        raise UsageError(f"there is no result file {path}" + (": it is a folder" if path.is_dir() else ""))
+    if path.is_dir():
+        raise UsageError(f"{path} is a folder; give one file for each detector, with all its frames in it")
+    if not path.exists():
+        raise UsageError(f"there is no result file {path}")
     text, file = read_text(path), ResultFile(path)
     if re.match(r"\s*\[\s*[{\]]", text):
         _read_coco(file, text, category)
@@ -76,7 +78,7 @@ def read_results(path: Path, category: str | None = None) -> ResultFile:
 
 def _read_coco(file: ResultFile, text: str, category: str | None) -> None:
     file.format, file.line_of = "coco", lambda index: _line_of_entry(text, index)
-    entries = read_json(file.path)
+    entries = parse_json(text, file.path)
     categories = [_category(entry) for entry in entries]
     present = sorted(set(categories) - {None}, key=str)
     if present and (category not in present if category is not None else len(present) > 1):
@@ -122,7 +124,7 @@ def _line_of_entry(text: str, index: int) -> int:
 
 def _read_json_lines(file: ResultFile, text: str) -> None:
     file.format = "jsonl"
-    for line_number, line in _lines(text):
+    for line_number, line in filled_lines(text):
         try:
             record = json.loads(line)
             key = _source_key(str(record["source"]), record.get("frame"), record.get("time"))
@@ -148,7 +150,7 @@ def _read_table(file: ResultFile, text: str) -> None:
     columns: list[str] = []
     split: Callable[[str], list[str]] = split_fields
     title = None
-    for line_number, line in _lines(text):
+    for line_number, line in filled_lines(text):
         try:
             if header := (not columns and _header(line)):
                 columns, split = header
@@ -216,11 +218,6 @@ def _columns_for(count: int) -> list[str]:
             f"expected frame, x, y, w, h, score, or MOT's 9 or 10 fields, and found {count} fields"
         )
     return COLUMNS_BY_COUNT[count]
-
-
-def _lines(text: str) -> Iterator[tuple[int, str]]:
-    """Numbered lines that hold something. A leading tab may stand for an empty cell, so it stays."""
-    return ((count, line) for count, line in enumerate(text.split("\n"), 1) if line.strip(' \t,;"\xa0\x1a'))
 
 
 def _is_title(line: str) -> bool:

@@ -54,7 +54,11 @@ def evaluate_saliency(
         if resized:
             log.warning("note: %d maps were resized to fit their masks", resized)
 
-    return score_saliency(pairs())
+    scores = score_saliency(pairs())
+    if np.flatnonzero(scores.histograms.any(axis=(0, 1)))[-1] == 1:
+        log.warning("note: these maps hold only 0 and 1, which are read as black and white")
+        return SaliencyScores(scores.histograms[..., np.r_[0, 255:0:-1]])
+    return scores
 
 
 def read_map(path: Path) -> np.ndarray:

@@ -38,7 +38,7 @@ Pictures = list[tuple[str, str]]  # address, caption
 def write_report(comparison: Comparison, folder: str | Path, title: str = "Detection scores") -> Path:
     """Write `index.html`, which needs no other file, and its plots as PDF and PNG. Gives the page's path."""
     page = Path(folder) / "index.html"
-    images = [sample.image for sample in comparison.samples if sample.image]
+    images = [sample.image for sample in comparison.samples if sample.image and sample.image.is_file()]
     for name in PLOTS:
         refuse_overwriting(page.with_name(f"{name}.png"), images)
     write_page(
@@ -47,7 +47,10 @@ def write_report(comparison: Comparison, folder: str | Path, title: str = "Detec
         title=title,
         notes=comparison.notes,
         tables=comparison_tables(comparison),
-        plots=save_plots(comparison, page.parent),
+        plots=[
+            (save_figure(draw(comparison), page.parent, name), caption)
+            for name, (draw, caption) in PLOTS.items()
+        ],
         mistakes=[
             (result.name, *mistake_pictures(comparison, result)) for result in comparison.results if images
         ],
@@ -55,17 +58,12 @@ def write_report(comparison: Comparison, folder: str | Path, title: str = "Detec
     return page
 
 
-def save_plots(comparison: Comparison, folder: Path) -> Pictures:
-    """Save each of PLOTS as PDF and PNG, and give them ready for the `figure` macro."""
-    return [(save_figure(draw(comparison), folder, name), caption) for name, (draw, caption) in PLOTS.items()]
-
-
 def mistake_pictures(comparison: Comparison, result: Result) -> tuple[Pictures, Pictures]:
     """Close-ups of the worst misses and of the worst false alarms, ready for the `gallery` macro."""
     matches, samples = result["all"].matches, comparison.samples
     threshold = result["all"].threshold_at(comparison.false_alarms)
     threshold = np.inf if threshold is None else threshold
-    usable = np.array([sample.image is not None for sample in samples])
+    usable = np.array([sample.image is not None and sample.image.is_file() for sample in samples])
     misses = worst_misses(matches, threshold, usable, MISTAKES_SHOWN)
     false_alarms = worst_false_alarms(matches, usable, MISTAKES_SHOWN)
     return _pictures(misses, samples, matches, threshold), _pictures(
