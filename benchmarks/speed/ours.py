@@ -99,7 +99,7 @@ def training(dataset: str, part: str) -> Timed:
     keep_freed_memory()
     recipe = load_recipe("joint")
     task = JointTask(recipe, load_sources([dataset], recipe.validation))
-    batches, steps = Batches(task, 0, 1), count()
+    batches, steps = Batches(task), count()
     for _ in range(200):
         batches[next(steps)]
     network = task.build_network(pretrained=False)

@@ -8,7 +8,7 @@ from warmsight import UsageError, load_dataset
 from warmsight.models.model import load_model
 from warmsight.training.recipe import Validation
 from warmsight.training.sources import load_sources
-from warmsight.training.tasks import RECIPES, load_recipe
+from warmsight.training.tasks import RECIPES, TASKS, inherit, load_recipe
 
 
 def test_a_new_network_learns(cli, scenes, tiny, tmp_path):
@@ -83,3 +83,22 @@ def test_a_copy_of_a_test_frame_is_not_trained_on(scenes, tmp_path):
     shutil.copy(scenes / "images/test/41.png", tmp_path / "data/images/train/07.png")
     (source,) = load_sources([tmp_path / "data"], Validation(fraction=0))
     assert len(source.train) == 39 and "07" not in {sample.name for sample in source.train}
+
+
+def test_fine_tuning_keeps_the_shape_and_scale_of_its_model(run):
+    start = load_model(run).manifest
+    recipe = inherit(load_recipe("finetune", {"nms_iou": 0.3}), start)
+    assert (recipe.resize.max_short_side, recipe.nms_iou) == (128, 0.3)
+    with pytest.raises(UsageError, match="is a joint model"):
+        inherit(load_recipe("r3net"), start)
+
+
+def test_an_epoch_on_more_processes_than_the_batch_holds_each_frame_once(scenes):
+    task = TASKS["faster-rcnn"](
+        load_recipe("faster-rcnn", {"epochs": 1}), load_sources([scenes], Validation(fraction=0))
+    )
+    task.processes = 2
+    seen = [
+        task.index_in_turn(step, slot) for step in range(task.steps) for slot in range(task.batch_size(step))
+    ]
+    assert sorted(seen) == list(range(len(task.samples)))

@@ -8,7 +8,17 @@ import typer
 
 from warmsight.errors import WarmsightError
 
-COMMANDS = ["demo", "detect", "evaluate", "saliency", "evaluate-saliency", "train", "study", "dataset", "export"]
+COMMANDS = [
+    "demo",
+    "detect",
+    "evaluate",
+    "saliency",
+    "evaluate-saliency",
+    "train",
+    "study",
+    "dataset",
+    "export",
+]
 TRAINING_LIBRARIES = {"torch", "torchvision", "timm", "accelerate", "safetensors", "onnx", "tensorboard"}
 
 

@@ -2,18 +2,17 @@
 
 import json
 import logging
-import sys
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from warmsight.cli.evaluate import DatasetPath, Images, Person
+from warmsight.progress import with_progress
 
 if TYPE_CHECKING:
-    from warmsight.datasets import Dataset, Sample
+    from warmsight.datasets import Dataset
 
 log = logging.getLogger(__name__)
 command = typer.Typer(
@@ -139,7 +138,9 @@ def masks(
 
     require_new_folder(out, source)
     given = load_dataset(source, split, person, images=images)
-    dataset = add_masks(given, method, model=model, threads=threads, overwrite=overwrite, progress=_progress)
+    dataset = add_masks(
+        given, method, model=model, threads=threads, overwrite=overwrite, progress=with_progress
+    )
     _write(dataset, out, "via")
     made = sum(new is not old for new, old in zip(dataset, given, strict=True))
     kept = f" and kept {len(given) - made} (--all makes those anew)" if made < len(given) else ""
@@ -149,11 +150,6 @@ def masks(
 def _write(dataset: "Dataset", out: Path, format: str) -> None:
     from warmsight.datasets.writing import write_dataset
 
-    for loss in write_dataset(dataset, out, format, _progress):
+    for loss in write_dataset(dataset, out, format, with_progress):
         log.info("note: %s", loss)
     log.info("wrote %d frames to %s", len(dataset), out)
-
-
-def _progress(samples: "list[Sample]") -> "Iterator[Sample]":
-    with typer.progressbar(samples, file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
-        yield from bar

@@ -77,7 +77,7 @@ def command(
         resume=resume,
         threads=threads,
         device=device,
-        options=FrameOptions(polarity.lower(), palette.lower(), gain, _parse_size(size)),
+        options=FrameOptions(polarity.lower(), palette.lower(), gain, parse_size(size)),
     )
     # The weak boxes that a scoring format keeps would only clutter a picture.
     lowest_drawn = job.detector.threshold if threshold is None and not track else 0
@@ -98,7 +98,7 @@ def command(
     raise Exit(INTERRUPTED if not (job.is_complete or job.is_live) else int(job.failed > 0))
 
 
-def _parse_size(size: str | None) -> tuple[int, int] | None:
+def parse_size(size: str | None) -> tuple[int, int] | None:
     if size is None:
         return None
     width, _, height = size.lower().replace("×", "x").partition("x")

@@ -18,7 +18,7 @@ def command(
     dataset: DatasetPath,
     results: Annotated[
         list[Path] | None,
-        Argument(metavar="[RESULTS...]", help="KAIST text, COCO JSON, or anything that detect writes."),
+        Argument(metavar="RESULTS", help="KAIST text, COCO JSON, or anything that detect writes."),
     ] = None,
     model: Annotated[
         list[str] | None,

@@ -1,17 +1,16 @@
 import logging
-import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option, progressbar
+from typer import Argument, Exit, Option
 
-from warmsight.cli.detect import _parse_size
+from warmsight.cli.detect import parse_size
 
 log = logging.getLogger(__name__)
 
 
 def command(
-    sources: Annotated[list[str], Argument(metavar="SOURCE...", help="Images, videos, folders or patterns.")],
+    sources: Annotated[list[str], Argument(metavar="SOURCE", help="Images, videos, folders or patterns.")],
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the PNG files.")],
     method: Annotated[
         str, Option(metavar="M", help="fine-grained, spectral-residual, or a model that makes maps.")
@@ -29,12 +28,12 @@ def command(
 ) -> None:
     """Write each frame's saliency map, or the frame fused with it, as PNG."""
     from warmsight.frames import FrameOptions
+    from warmsight.progress import with_progress
     from warmsight.saliency.map_files import MapFiles
     from warmsight.saliency.pipeline import SaliencyMaker
 
-    job = MapFiles(sources, out, FrameOptions(polarity.lower(), palette.lower(), gain, _parse_size(size)))
+    job = MapFiles(sources, out, FrameOptions(polarity.lower(), palette.lower(), gain, parse_size(size)))
     outcomes = job.write(SaliencyMaker(method, threads=threads, device=device, crf=crf), fuse)
-    with progressbar(outcomes, len(job.sources), file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
-        done = sum(bar)
+    done = sum(with_progress(outcomes, total=len(job.sources)))
     log.info("%d of %d sources done, in %s", done, len(job.sources), out)
     raise Exit(int(done < len(job.sources)))

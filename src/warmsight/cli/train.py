@@ -5,9 +5,7 @@ from typer import Argument, Option
 
 
 def command(
-    datasets: Annotated[
-        list[Path], Argument(metavar="DATASET...", help="Folders or label files, as they lie.")
-    ],
+    datasets: Annotated[list[Path], Argument(metavar="DATASET", help="Folders or label files, as they lie.")],
     out: Annotated[Path, Option(metavar="RUN", help="The folder for checkpoints, curves and the model.")],
     recipe: Annotated[
         str | None,

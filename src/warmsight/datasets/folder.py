@@ -10,6 +10,7 @@ from pathlib import Path
 
 from warmsight.errors import InputError
 from warmsight.frames import IMAGE_SUFFIXES
+from warmsight.frames.twins import THERMAL_WORD, colour_twins
 
 MASK_FOLDERS = ("masks", "mask", "segmentationclass")
 SPLITS = ("train", "val", "test")
@@ -17,8 +18,6 @@ _NOT_FRAMES = {*MASK_FOLDERS, "segmentationobject"}
 _SPLIT_WORD = re.compile(
     r"(?<![a-z])(?:(train)(?:ing|val)?|(val)(?:id|idation)?|(test)(?:ing)?)(?:set)?(?![a-z])"
 )
-_THERMAL_WORD = re.compile(r"(?<![a-z])(thermal|lwir|infrared|t?ir)(?![a-z])")
-_COLOUR_WORD = re.compile(r"(?<![a-z])(rgb|visible|vis?|colou?r)(?![a-z])")
 
 
 def fold(name: str) -> str:
@@ -50,20 +49,13 @@ def entries(folder: Path) -> list[os.DirEntry[str]]:
     return sorted(visible, key=lambda entry: entry.name)
 
 
-def _colour_twins(names: list[str]) -> set[str]:
-    """Such as `visible` beside `infrared`, or `images_rgb_val` beside `images_thermal_val`."""
-    colour = [name for name in names if _COLOUR_WORD.search(name.lower())]
-    thermal = {_THERMAL_WORD.sub("/", name.lower()) for name in names} if colour else set()
-    return {name for name in colour if _COLOUR_WORD.sub("/", name.lower()) in thermal}
-
-
 def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
     """The files below a folder, but no hidden ones or colour twins. Links are followed, not in circles."""
     real = folder.resolve()
     if any(visited.is_relative_to(real) for visited in above):
         return
     inside = entries(folder)
-    twins = _colour_twins([entry.name for entry in inside])
+    twins = colour_twins([entry.name for entry in inside])
     for entry in inside:
         if entry.name in twins:
             continue
@@ -178,7 +170,7 @@ class Folder:
         def likeness(image: Path) -> tuple[int, ...]:
             return (
                 sum(label_file.is_relative_to(parent) for parent in image.parents),
-                bool(_THERMAL_WORD.search(fold(str(image.parent.relative_to(self.image_root))))),
+                bool(THERMAL_WORD.search(fold(str(image.parent.relative_to(self.image_root))))),
                 fold(file_name).endswith(fold(image.name)),
                 image.parent == label_file.parent,
                 "annotated" not in fold(image.parent.name),  # FLIR ships copies with the boxes drawn in

@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 
-from rich.console import Console
-from rich.progress import track
-
 from warmsight.datasets.checks import require_size
 from warmsight.datasets.dataset import Sample
 from warmsight.detection.detections import Detections
 from warmsight.detection.detector import Detector
 from warmsight.errors import UsageError
 from warmsight.frames import frame_size
+from warmsight.progress import with_progress
 
 
 def run_model(detector: Detector, samples: Sequence[Sample], threshold: float) -> list[Detections]:
@@ -25,9 +23,8 @@ def run_model(detector: Detector, samples: Sequence[Sample], threshold: float) -
         raise UsageError(f"{len(absent)} of the {len(samples)} frames are missing, such as {first}")
     for sample, image in zip(samples, images, strict=True):
         require_size(sample, frame_size(image)[::-1], "image")
-    console = Console(stderr=True)
     results = []
-    for image in track(images, "Detecting", console=console, transient=True, disable=not console.is_terminal):
+    for image in with_progress(images, "Detecting"):
         people = detector(image, threshold)
         results.append(Detections(people.xyxy, people.scores))  # without the map, which would fill memory
     return results

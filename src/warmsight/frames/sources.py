@@ -12,6 +12,7 @@ from warmsight.errors import UsageError
 from warmsight.frames.drawings import without_drawings
 from warmsight.frames.options import AUTOMATIC, FrameOptions
 from warmsight.frames.stills import DUMP_SUFFIXES, IMAGE_SUFFIXES, is_dump
+from warmsight.frames.twins import colour_twins
 
 DOWNLOAD_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".mpg", ".mpeg"})
 RECORDER_SUFFIXES = {".ts", ".mts", ".m2ts", ".dav", ".asf", ".flv", ".nut", ".ogv", ".3gp", ".gif"}
@@ -21,8 +22,6 @@ SUFFIXES = IMAGE_SUFFIXES | DUMP_SUFFIXES | VIDEO_SUFFIXES
 SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "udp", "tcp", "srt")
 CAMERA = re.compile(r"\d{1,2}|/dev/video\d+|/dev/v4l/.+|video=.+")
 ADDRESS = re.compile(r"(\w{2,}):/+(.*)", re.DOTALL)
-# Folders that data sets keep beside their thermal frames.
-COMPANIONS = {"visible": "lwir", "masks": "images"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -125,9 +124,8 @@ def _files_under(top: str, options: FrameOptions, closed: list[OSError]) -> Iter
             folders.clear()
             continue
         seen.add(real)
-        folders[:] = sorted(
-            name for name in folders if name[0] != "." and COMPANIONS.get(name) not in folders
-        )
+        companions = colour_twins(folders) | ({"masks"} if "images" in folders else set())
+        folders[:] = sorted(name for name in folders if name[0] != "." and name not in companions)
         yield from (str(PurePath(folder, name)) for name in files if name[0] != "." and wanted(name))
 
 

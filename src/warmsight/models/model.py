@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -88,7 +89,7 @@ def _from_archive(path: Path) -> Model:
                 return archive.read(file_name)
         except KeyError:
             raise InputError(f"not a whole warmsight model: it lacks {file_name}", path) from None
-        except zipfile.BadZipFile as error:
+        except (zipfile.BadZipFile, zlib.error, RuntimeError) as error:
             raise InputError(f"not a warmsight model, or a damaged one ({error})", path) from None
 
     return Model(str(path), _parse_manifest(read(MANIFEST), path), read)

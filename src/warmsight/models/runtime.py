@@ -1,6 +1,9 @@
 """Running ONNX graphs. This is the one place that loads ONNX Runtime."""
 
+import math
 import os
+from contextlib import suppress
+from pathlib import Path
 from types import ModuleType
 
 import numpy as np
@@ -18,7 +21,12 @@ def import_onnxruntime() -> ModuleType:
 
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may use, also inside a container with a quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with suppress(OSError, ValueError):  # no such file, or `max` for no quota
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        cores = min(cores, math.ceil(quota / period))
+    return cores
 
 
 class Graph:
@@ -42,6 +50,8 @@ class Graph:
             raise UsageError(
                 f"device {device} is installed but did not start; check its drivers and libraries"
             )
+        if [(each.name, each.type) for each in self._session.get_inputs()] != [("frame", "tensor(uint8)")]:
+            raise InputError("this graph was not written by warmsight export", name)
         self.outputs: list[str] = [output.name for output in self._session.get_outputs()]
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
 

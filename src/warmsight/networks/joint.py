@@ -4,16 +4,14 @@ A top-down neck brings the backbone's features to strides 8 and 16. The saliency
 from the finer level, the mask is fed back into those features, and anchor-free heads find the boxes.
 """
 
-import logging
 from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
-import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from warmsight.networks.depthwise import speed_up_depthwise
+from warmsight.networks.backbones import feature_pyramid
 
 STRIDES = (8, 16)
 MASK_STRIDE = 2
@@ -41,21 +39,6 @@ def _unit(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Sequentia
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
-def _backbone(name: str, channels: int, pretrained: bool) -> tuple[nn.Module, list[int]]:
-    """A timm network that gives features at strides 8, 16 and 32, and their widths."""
-    logging.getLogger("timm").setLevel(logging.ERROR)  # it warns of the classifier that is left out
-    backbone = timm.create_model(
-        name, pretrained, in_chans=channels, features_only=True, out_indices=(2, 3, 4)
-    )
-    widths = backbone.feature_info.channels()
-    if name.startswith("mobilenet"):
-        # The last block only widens the features for a classifier.
-        widths[-1] = backbone.blocks[-1][0].conv.in_channels
-        backbone.blocks[-1] = nn.Identity()
-    speed_up_depthwise(backbone)
-    return backbone, widths
-
-
 class JointNetwork(nn.Module):
     """Takes standardised (B, C, H, W) frames whose sides are multiples of 32."""
 
@@ -70,7 +53,7 @@ class JointNetwork(nn.Module):
         pretrained: bool = False,
     ) -> None:
         super().__init__()
-        self.backbone, widths = _backbone(backbone, channels, pretrained)
+        self.backbone, widths = feature_pyramid(backbone, pretrained, levels=3, channels=channels)
         self.laterals = nn.ModuleList(_unit(inputs, width, 1) for inputs in widths)
         self.merges = nn.ModuleList(_unit(width, width, 3) for _ in STRIDES)
         self.descent = _unit(width, width, 3, stride=2)

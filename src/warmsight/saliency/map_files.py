@@ -4,7 +4,7 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -13,7 +13,7 @@ from warmsight.errors import InputError, UsageError
 from warmsight.files import write_atomically
 from warmsight.frames.options import AUTOMATIC, FrameOptions
 from warmsight.frames.reading import read_frames
-from warmsight.frames.sources import Source, find_sources
+from warmsight.frames.sources import Source, find_sources, mirrored_paths
 from warmsight.saliency.pipeline import SaliencyMaker, detector_input
 
 log = logging.getLogger(__name__)
@@ -72,15 +72,7 @@ def save_png(path: Path, picture: np.ndarray) -> None:
 
 def _output_stems(sources: Sequence[Source]) -> list[str]:
     """Paths below the sources' common folder, without their suffixes unless two would then be alike."""
-    files = {each: Path(os.path.abspath(each.location)) for each in sources if each.is_file}  # noqa: PTH100
-    # A mistyped path must not move the common folder, and with it every other map.
-    root = Path(os.path.commonpath([file.parent for file in files.values() if file.exists()] or ["/"]))
-    names = [
-        files[each].relative_to(root)
-        if each in files and files[each].exists()
-        else Path(PurePosixPath(each.name).name)
-        for each in sources
-    ]
+    names = mirrored_paths(sources)
     alike = Counter(str(name.with_suffix("")).casefold() for name in names)
     stems, taken = [], Counter[str]()
     for name in names:

@@ -1,5 +1,6 @@
 """Each step's batch, for this process."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,11 @@ MOST_WORKERS = 12
 class Batches(Dataset[Any]):
     """A step's examples follow from the seed alone, and the processes share them out."""
 
-    def __init__(self, task: Task[Any], process: int, processes: int) -> None:
-        self.task, self.process, self.processes = task, process, processes
+    def __init__(self, task: Task[Any], process: int = 0) -> None:
+        self.task, self.process = task, process
 
     def __getitem__(self, step: int) -> tuple[list[str], Any] | WarmsightError:
-        slots = range(self.process, max(self.task.batch_size(step), self.processes), self.processes)
+        slots = range(self.process, self.task.batch_size(step), self.task.processes)
         seed = self.task.recipe.seed
         try:
             made = [
@@ -34,9 +35,10 @@ class Batches(Dataset[Any]):
 def load_batches(task: Task[Any], first_step: int, accelerator: Accelerator) -> DataLoader[Any]:
     """On a CPU the network needs every core; beside a GPU, workers make the batches."""
     on_cpu = accelerator.device.type == "cpu"
-    workers = 0 if on_cpu else min(available_cores() // accelerator.num_processes, MOST_WORKERS)
+    cores = available_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    workers = 0 if on_cpu else min(cores, MOST_WORKERS)
     return DataLoader(
-        Batches(task, accelerator.process_index, accelerator.num_processes),
+        Batches(task, accelerator.process_index),
         batch_size=None,
         sampler=range(first_step, task.steps),
         collate_fn=_as_it_is,

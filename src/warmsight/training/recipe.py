@@ -1,6 +1,6 @@
 """Recipes: the typed settings of a training run. Each network's task adds its own to these."""
 
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -18,10 +18,12 @@ class Validation(Strict):
 
 
 class Recipe(Strict):
+    inherited: ClassVar[tuple[str, ...]] = ()  # unless given, these follow the model that a run starts from
+
     network: str
     steps: int | None = Field(default=None, ge=1)
     epochs: float | None = Field(default=None, gt=0)  # used when `steps` is not given
-    batch_size: int = Field(ge=1)  # over all processes
+    batch_size: int = Field(ge=1)  # over all processes, rounded up to a multiple of them
     seed: int = Field(default=0, ge=0)
     pretrained: bool = True  # start the backbone from ImageNet weights, which are downloaded once
     max_gradient_norm: float | None = Field(default=None, gt=0)
@@ -37,6 +39,9 @@ class Recipe(Strict):
         if self.steps is None and self.epochs is None:
             raise ValueError("give steps or epochs")
         return self
+
+    def named_datasets(self) -> set[str]:
+        return {*self.validation.hold_out, *self.terms}
 
 
 class DetectorRecipe(Recipe):

@@ -11,6 +11,7 @@ import numpy as np
 from warmsight.datasets import Dataset, load_dataset
 from warmsight.datasets.checks import mend_dataset
 from warmsight.datasets.dataset import Sample
+from warmsight.datasets.recognition import data_root
 from warmsight.errors import InputError, UsageError
 from warmsight.training.recipe import Validation
 
@@ -38,7 +39,9 @@ def load_sources(
         if not len(training):
             raise InputError("has no training frames, only other splits", dataset.path)
         mended = mend_dataset(training, [sample for sample in dataset if sample.split == "test"])
-        name = dataset.path.resolve().name
+        name = data_root(dataset.path.resolve()).name
+        if name in (source.name for source in sources):
+            name = f"{name}-{len(sources) + 1}"
         sources.append(Source(name, *_cut(list(mended), validation, validation.hold_out.get(name))))
     if not any(len(sample.boxes) or sample.read_mask for source in sources for sample in source.train):
         raise UsageError("there is no labelled person to train on")

@@ -27,6 +27,7 @@ class Task(ABC, Generic[RecipeT]):
     """
 
     recipe_type: ClassVar[type[Recipe]]
+    processes = 1
 
     def __init__(self, recipe: RecipeT, sources: Sequence[Source] = ()) -> None:
         self.recipe = recipe
@@ -71,14 +72,17 @@ class Task(ABC, Generic[RecipeT]):
         """The saliency stage that runs before this network, and the model that holds its files."""
         return None, None
 
-    def prepare(self) -> None:  # noqa: B027
+    def prepare(self) -> None:
         """Do once, before the first step, what the processes that make examples would each do again."""
 
     def collate(self, examples: list[Any]) -> Any:
         return default_collate(examples)
 
     def batch_size(self, step: int) -> int:
-        return self.recipe.batch_size
+        return self._shared_evenly(self.recipe.batch_size)
+
+    def _shared_evenly(self, batch_size: int) -> int:
+        return math.ceil(batch_size / self.processes) * self.processes
 
     @cached_property
     def samples(self) -> list[Sample]:
@@ -87,11 +91,10 @@ class Task(ABC, Generic[RecipeT]):
 
     @property
     def steps(self) -> int:
-        return self.recipe.steps or math.ceil(
-            (self.recipe.epochs or 0) * len(self.samples) / self.recipe.batch_size
-        )
+        frames = (self.recipe.epochs or 0) * len(self.samples)
+        return self.recipe.steps or math.ceil(frames / self._shared_evenly(self.recipe.batch_size))
 
     def index_in_turn(self, step: int, slot: int) -> int:
         """Go through `samples` in a new order each epoch."""
-        epoch, place = divmod(step * self.recipe.batch_size + slot, len(self.samples))
+        epoch, place = divmod(step * self.batch_size(step) + slot, len(self.samples))
         return int(np.random.default_rng([self.recipe.seed, epoch]).permutation(len(self.samples))[place])

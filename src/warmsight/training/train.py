@@ -25,7 +25,7 @@ from warmsight.training.recipe import Recipe
 from warmsight.training.run import Run
 from warmsight.training.sources import Source, load_sources
 from warmsight.training.task import Task
-from warmsight.training.tasks import TASKS, load_recipe
+from warmsight.training.tasks import TASKS, inherit, load_recipe
 
 log = logging.getLogger(__name__)
 
@@ -49,9 +49,12 @@ def train(
     recipe, run = load_recipe(recipe), Run(Path(out))
     run.check(None, resume)
     start = None if start_from is None else load_model(start_from)
+    recipe = recipe if start is None else inherit(recipe, start.manifest)
     task = TASKS[recipe.network](recipe, load_sources(datasets, recipe.validation, person, images))
     if isinstance(task, DetectorTask):
         task.stored_maps = stored_maps
+    if unknown := recipe.named_datasets() - {source.name for source in task.sources}:
+        log.warning("the recipe names data sets that were not given: %s", ", ".join(sorted(unknown)))
     if not task.samples:
         raise UsageError(f"none of these frames can train {recipe.network}")
     plan = {**recipe.model_dump(mode="json"), "data": _describe(task.sources), "from": start and start.name}
@@ -66,6 +69,7 @@ def train(
         mixed_precision=best_precision() if recipe.mixed_precision == "auto" else recipe.mixed_precision,
         cpu=not torch.accelerator.is_available(),
     )
+    task.processes = accelerator.num_processes
     network = _first_network(task, start, fresh=not run.checkpoint.exists())
     task.earlier_stage()  # a wrong saliency model should stop the run now, not at its end
     task.prepare()
@@ -107,9 +111,10 @@ def _describe(sources: Sequence[Source]) -> list[dict[str, Any]]:
     """Enough to tell that a resumed run has the same frames and labels, wherever they now lie."""
     described = []
     for source in sources:
-        labels = hashlib.sha256(
-            b"".join(sample.name.encode() + sample.boxes.tobytes() for sample in source.train)
-        )
+        labels = hashlib.sha256()
+        for sample in source.train:
+            labels.update(f"{sample.name} {sample.read_mask is None}".encode())
+            labels.update(sample.boxes.tobytes() + sample.ignore.tobytes())
         described.append(
             {"name": source.name, "frames": len(source.train), "labels": labels.hexdigest()[:16]}
         )

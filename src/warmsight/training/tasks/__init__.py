@@ -8,7 +8,7 @@ import yaml
 from pydantic import ValidationError
 
 from warmsight.errors import InputError, UsageError
-from warmsight.models.manifest import describe_errors
+from warmsight.models.manifest import Manifest, describe_errors
 from warmsight.training.recipe import Recipe
 from warmsight.training.task import Task
 from warmsight.training.tasks.faster_rcnn import FasterRCNNTask
@@ -27,7 +27,11 @@ RECIPES = Path(__file__).parents[1] / "recipes"
 
 def load_recipe(recipe: str | Path | Recipe, changes: Mapping[str, Any] | None = None) -> Recipe:
     """Read a shipped recipe by its name, or a YAML file. A key of `changes` may be a path: `validation.every`."""
-    fields = recipe.model_dump() if isinstance(recipe, Recipe) else _read_fields(recipe)
+    fields = (
+        recipe.model_dump(exclude_unset=True) | {"network": recipe.network}
+        if isinstance(recipe, Recipe)
+        else _read_fields(recipe)
+    )
     for key, value in (changes or {}).items():
         *parents, last = key.split(".")
         place: Any = fields
@@ -38,6 +42,18 @@ def load_recipe(recipe: str | Path | Recipe, changes: Mapping[str, Any] | None =
         except (AttributeError, LookupError, TypeError, ValueError):
             raise UsageError(f"the recipe has no setting {key}") from None
     return parse_recipe(fields, recipe.network if isinstance(recipe, Recipe) else str(recipe))
+
+
+def inherit(recipe: Recipe, start: Manifest) -> Recipe:
+    """Take the network's shape and input from the model that a run starts from, where the recipe is silent."""
+    if start.recipe.get("network") != recipe.network:
+        raise UsageError(
+            f"the recipe trains {recipe.network}, and --from is a {start.recipe.get('network')} model"
+        )
+    settings = start.recipe | (start.stages.detector.model_dump() if start.stages.detector else {})
+    return load_recipe(
+        recipe, {key: settings[key] for key in recipe.inherited if key not in recipe.model_fields_set}
+    )
 
 
 def parse_changes(changes: Iterable[str]) -> dict[str, Any]:

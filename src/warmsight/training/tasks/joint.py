@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from warmsight.errors import UsageError
 from warmsight.models.manifest import DetectorStage
 from warmsight.networks.joint import JointGraph, JointNetwork
 from warmsight.networks.joint_loss import JointTargets, joint_losses
@@ -21,17 +20,14 @@ class JointTask(DetectorTask[JointRecipe]):
 
     def build_network(self, pretrained: bool) -> JointNetwork:
         recipe = self.recipe
-        try:
-            network = JointNetwork(
-                recipe.backbone,
-                recipe.width,
-                channels=self.channels,
-                saliency=recipe.saliency,
-                feedback=recipe.feedback,
-                pretrained=pretrained,
-            )
-        except RuntimeError as error:
-            raise UsageError(f"cannot build the backbone {recipe.backbone}: {error}") from None
+        network = JointNetwork(
+            recipe.backbone,
+            recipe.width,
+            channels=self.channels,
+            saliency=recipe.saliency,
+            feedback=recipe.feedback,
+            pretrained=pretrained,
+        )
         return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def graph(self, network: nn.Module) -> nn.Module:
@@ -73,7 +69,7 @@ class JointTask(DetectorTask[JointRecipe]):
         return Muon(network, recipe.learning_rate, recipe.weight_decay, orthogonal=recipe.optimiser == "muon")
 
     def batch_size(self, step: int) -> int:
-        return self._phase(step)[0].batch_size or self.recipe.batch_size
+        return self._shared_evenly(self._phase(step)[0].batch_size or self.recipe.batch_size)
 
     def rate_factor(self, step: int) -> float:
         phase, progress = self._phase(step)

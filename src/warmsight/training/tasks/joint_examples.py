@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from torch.utils.data import get_worker_info
 
 from warmsight.boxes import area
 from warmsight.datasets.dataset import Sample
@@ -104,14 +105,15 @@ class JointExamples:
         pixels, boxes = self._read_input(sample), sample.boxes.astype(np.float32)
         mask, trust = np.zeros(pixels.shape[:2], bool), 0.0
         if sample.read_mask is not None:
-            mask, trust = sample.read_mask(), 1.0
+            mask, trust = sample.read_mask(), DERIVED_MASK_TRUST if sample.mask_is_model_labelled else 1.0
         elif not photo:  # brightness does not outline people in a photo
             mask, trust = threshold_masks(np.atleast_3d(pixels)[..., 0], boxes), DERIVED_MASK_TRUST
         # Where a box holds next to no mask, the mask has missed its person.
         trusts = np.array([trust * (mask[window(box)].sum() > 0.1 * area(box)) for box in boxes])
         frame = Crop(pixels, mask.astype(np.uint8) * 255, boxes, trusts, sample.ignore.astype(np.float32))
         if self._cached_bytes < CACHE_BYTES:
-            self._cached_bytes += pixels.nbytes + mask.nbytes
+            worker = get_worker_info()  # each keeps its own copies
+            self._cached_bytes += (pixels.nbytes + mask.nbytes) * (worker.num_workers if worker else 1)
             self._frames[sample] = frame
         return frame
 

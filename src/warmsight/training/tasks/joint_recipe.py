@@ -33,6 +33,8 @@ class Phase(Strict):
 
 
 class JointRecipe(DetectorRecipe):
+    inherited = ("backbone", "width", "saliency", "feedback", "resize", "nms_iou", "input", "saliency_from")
+
     network: Literal["joint"] = "joint"
     backbone: str = "mobilenetv4_conv_small.e2400_r224_in1k"
     width: int = Field(default=64, ge=8)
@@ -54,3 +56,6 @@ class JointRecipe(DetectorRecipe):
         if ends != sorted(set(ends)) or ends[-1:] != [1]:
             raise ValueError("`until` must rise from phase to phase, and end at 1")
         return phases
+
+    def named_datasets(self) -> set[str]:
+        return super().named_datasets().union(self.photos, *(phase.weights for phase in self.phases))
