@@ -7,6 +7,7 @@ from torchvision.models.detection._utils import Matcher
 from torchvision.ops import box_convert, box_iou
 
 from warmsight.errors import UsageError
+from warmsight.networks import faster_rcnn
 from warmsight.networks.backbones import imagenet_input
 from warmsight.networks.faster_rcnn import (
     BACKGROUND,
@@ -77,3 +78,21 @@ def test_other_backbones_are_refused():
         FasterRCNN("test_efficientnet")
     with pytest.raises(UsageError, match="no backbone called"):
         FasterRCNN("vgg61")
+
+
+def test_it_learns_where_a_figure_is(monkeypatch):
+    torch.manual_seed(0)
+    features = nn.Sequential(nn.Conv2d(3, 16, 16, 16), nn.ReLU())
+    head = nn.Sequential(nn.Flatten(), nn.Linear(16 * 7 * 7, 32), nn.ReLU())
+    monkeypatch.setattr(faster_rcnn, "_features_and_head", lambda *_: (features, 16, head, 32))
+    frame, person = torch.zeros(1, 1, 80, 112), torch.tensor([[62.0, 14, 84, 66]])
+    frame[..., 14:66, 62:84] = 255
+    network = FasterRCNN(anchor_sizes=(16, 32), frozen_layers=0)
+    optimiser = torch.optim.Adam(network.parameters(), 0.005)
+    for _ in range(60):
+        optimiser.zero_grad()
+        sum(network(frame, [FrameTargets(person, NOBODY)]).values()).backward()
+        optimiser.step()
+    boxes, scores = network.eval().detect(frame)
+    assert scores.max() > 0.3
+    assert box_iou(person, boxes)[0, scores.argmax()] > 0.7

@@ -30,3 +30,4 @@ def test_it_trains_on_one_frame_at_a_time():
     network = R3Net("test_resnet", 8)
     network(torch.rand(1, 1, 64, 64) * 255)[-1].mean().backward()
     assert all(weight.grad.isfinite().all() for weight in network.parameters())
+    assert (network.high[2].overall[1].running_var == 1).all()  # at zero, it would blow up later input

@@ -34,11 +34,10 @@ class AtrousPyramid(nn.Module):
         self.join = _unit(5 * half, width, 1)
 
     def forward(self, features: Tensor) -> Tensor:
-        average = features.mean((2, 3), keepdim=True)
-        if self.training and len(average) == 1:  # batch norm refuses a single value
-            average = average.expand(2, -1, -1, -1)
+        if self.training:  # one frame's average has no spread for batch norm to measure
+            self.overall.train(len(features) > 1)
         branches = [branch(features) for branch in self.branches]
-        overall = self.overall(average)[: features.shape[0]].expand_as(branches[0])
+        overall = self.overall(features.mean((2, 3), keepdim=True)).expand_as(branches[0])
         return self.join(torch.cat([*branches, overall], dim=1))
 
 
