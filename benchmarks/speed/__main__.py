@@ -135,8 +135,8 @@ def main() -> None:
         take_turns([contestant for _, contestant in rows + peers])
         for label, mine in rows:
             rivals = [
-                f"{name}: {shown(other.seconds)}, {other.megabytes} MB, **{other.seconds / mine.seconds:.1f}x**"
-                for name, other in peers
+                f"{name}: {shown(peer.seconds)}, {peer.megabytes} MB, **{peer.seconds / mine.seconds:.1f}x**"
+                for name, peer in peers
             ]
             print(
                 f"| {label} | {shown(mine.seconds)} | {mine.megabytes} MB | {'<br>'.join(rivals)} |",

@@ -8,7 +8,7 @@ from warmsight.frames.scene import generate_scene
 from warmsight.models.model import load_model
 from warmsight.models.runtime import Graph, import_onnxruntime
 from warmsight.training.graphs import check_graph
-from warmsight.training.quantise import widen_stem
+from warmsight.training.int8_stem import rewrite_stem
 from warmsight.training.tasks import load_recipe
 from warmsight.training.tasks.joint import JointTask
 
@@ -36,10 +36,10 @@ def test_the_check_catches_other_weights(run, tiny):
         check_graph(task, task.build_network(pretrained=False), load_model(run).read("detector.onnx"))
 
 
-def test_the_widened_stem_changes_no_result(run):
+def test_the_rewritten_stem_changes_no_result(run):
     graph = onnx.load(run / "model/detector.onnx")
     before = Graph(graph.SerializeToString(), "before")(FRAME)
-    widen_stem(graph.graph)
+    rewrite_stem(graph.graph)
     assert any(node.name.startswith("/network/stem") for node in graph.graph.node)
     np.testing.assert_allclose(
         Graph(graph.SerializeToString(), "after")(FRAME)["scores"], before["scores"], atol=1e-4

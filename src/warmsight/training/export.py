@@ -106,7 +106,7 @@ def rebuild(
             graph, calibration_frames(load_sources(calibrate, recipe.validation, person), stage.resize)
         )
     if precision and isinstance(stage, DetectorStage):
-        model = _with_stage(model, precision=precision)
+        model = with_stage(model, precision=precision)
     check_graph(task, network, graph, getattr(_last_stage(model), "precision", "fp32"))
     log.info("the graph agrees with PyTorch on generated frames and on an empty one")
     return _with_files(model, model.manifest, {stage.graph: graph})
@@ -114,7 +114,7 @@ def rebuild(
 
 def _graph_with_manifest(model: Model) -> bytes:
     graph = onnx.load_from_string(model.read(_last_stage(model).graph))
-    manifest = _with_stage(model, weights=None).manifest
+    manifest = with_stage(model, weights=None).manifest
     onnx.helper.set_model_props(graph, {ONNX_METADATA_KEY: manifest.model_dump_json()})
     return graph.SerializeToString()
 
@@ -126,7 +126,7 @@ def _last_stage(model: Model) -> DetectorStage | LearnedSaliencyStage:
     return stage
 
 
-def _with_stage(model: Model, **changes: Any) -> Model:
+def with_stage(model: Model, **changes: Any) -> Model:
     stages = model.manifest.stages
     stage = {"detector" if stages.detector else "saliency": _last_stage(model).model_copy(update=changes)}
     return Model(

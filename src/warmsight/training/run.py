@@ -30,7 +30,7 @@ class Run:
         return (self.model / MANIFEST).is_file()
 
     def check(self, plan: dict[str, Any] | None, resume: bool) -> None:
-        """Refuse a folder that holds anything but this very run, to be resumed. None checks only the folder."""
+        """Refuse a folder that holds anything but this run, to be resumed. None skips comparing plans."""
         if not self.plan.exists():
             if self.folder.exists() and (self.folder.is_file() or any(self.folder.glob("[!.]*"))):
                 raise UsageError(

@@ -35,7 +35,7 @@ def cut(
     min_height: float,
     rng: np.random.Generator,
 ) -> Crop:
-    """Scale, stretch, tilt and perhaps mirror a frame; cut out (width, height), with the box `around` in it."""
+    """Scale, stretch, tilt and perhaps mirror a frame; cut out (width, height), holding the box `around`."""
     stretch = np.exp(rng.normal(0, 0.07))
     scales = scale * np.array([stretch * rng.choice((-1, 1)), 1 / stretch])
     tilt = rng.normal(0, 0.03)

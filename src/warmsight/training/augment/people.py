@@ -1,4 +1,4 @@
-"""Other weather and other places: people made warmer or colder than the ground, and pasted into new scenes."""
+"""Other weather and places: people made warmer or colder than the ground, and pasted into new scenes."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -26,7 +26,7 @@ RECIPES = Path(__file__).parents[1] / "recipes"
 
 
 def load_recipe(recipe: str | Path | Recipe, changes: Mapping[str, Any] | None = None) -> Recipe:
-    """Read a shipped recipe by its name, or a YAML file. A key of `changes` may be a path: `validation.every`."""
+    """Read a named recipe or a YAML file. A key of `changes` may be a path: `validation.every`."""
     fields = (
         recipe.model_dump(exclude_unset=True) | {"network": recipe.network}
         if isinstance(recipe, Recipe)
@@ -45,7 +45,7 @@ def load_recipe(recipe: str | Path | Recipe, changes: Mapping[str, Any] | None =
 
 
 def inherit(recipe: Recipe, start: Manifest) -> Recipe:
-    """Take the network's shape and input from the model that a run starts from, where the recipe is silent."""
+    """Where the recipe is silent, take the network's shape and input from the model it starts from."""
     if start.recipe.get("network") != recipe.network:
         raise UsageError(
             f"the recipe trains {recipe.network}, and --from is a {start.recipe.get('network')} model"
