@@ -1,6 +1,7 @@
 """ImageNet backbones from timm, and the input that they expect."""
 
 import logging
+from typing import Any
 
 import timm
 import torch
@@ -20,12 +21,13 @@ def imagenet_input(frames: Tensor) -> Tensor:
     return (frames.float().flip(1) - mean) / deviation
 
 
-def create_backbone(name: str, pretrained: bool, **options: object) -> nn.Module:
+def create_backbone(name: str, pretrained: bool, **options: Any) -> Any:
+    """A timm network. Its layers differ from family to family, so it has no narrower type."""
     if not timm.is_model(name):
         raise UsageError(f"timm has no backbone called {name}")
     logging.getLogger("timm").setLevel(logging.ERROR)  # it warns of the classifier that is left out
     try:
-        return timm.create_model(name, pretrained, **options)  # type: ignore[arg-type]
+        return timm.create_model(name, pretrained, **options)
     except (OSError, RuntimeError) as error:
         raise UsageError(
             f"cannot get the weights of {name} ({error}); choose another backbone, or set pretrained: false"

@@ -21,6 +21,7 @@ from warmsight.networks.backbones import create_backbone, imagenet_input
 STRIDE = 16
 ANCHOR_BASE = 64  # pixels of the resized frame; the paper gives its scales no unit
 ANCHOR_SCALES = (0.05, 0.1, 0.25, 0.5, 0.75, 1.0, 1.5, 2.5, 4.0)
+ANCHOR_SIZES = tuple(ANCHOR_BASE * scale for scale in ANCHOR_SCALES)
 ANCHOR_RATIOS = (0.5, 1.0, 2.0)  # height over width
 PROPOSAL_IOU = 0.7
 SAMPLES = 256  # anchors, and regions, that each frame is trained on
@@ -72,7 +73,7 @@ class FasterRCNN(nn.Module):
     def __init__(
         self,
         backbone: str = "vgg16.tv_in1k",
-        anchor_sizes: Sequence[float] = tuple(ANCHOR_BASE * scale for scale in ANCHOR_SCALES),
+        anchor_sizes: Sequence[float] = ANCHOR_SIZES,
         *,
         frozen_layers: int = 2,
         pretrained: bool = False,
@@ -86,9 +87,9 @@ class FasterRCNN(nn.Module):
             layer.requires_grad_(False)
         self.rpn = RPNHead(channels, len(anchor_sizes) * len(ANCHOR_RATIOS))
         self.classifier, self.regressor = nn.Linear(width, 2), nn.Linear(width, 4)
-        for layer, deviation in ((self.classifier, 0.01), (self.regressor, 0.001)):
-            nn.init.normal_(layer.weight, std=deviation)
-            nn.init.zeros_(layer.bias)
+        for output, deviation in ((self.classifier, 0.01), (self.regressor, 0.001)):
+            nn.init.normal_(output.weight, std=deviation)
+            nn.init.zeros_(output.bias)
         self.anchor_coder, self.region_coder = BoxCoder((1, 1, 1, 1)), BoxCoder((10, 10, 5, 5))
 
     def forward(self, frames: Tensor, targets: Sequence[FrameTargets]) -> dict[str, Tensor]:

@@ -1,6 +1,6 @@
 """Training PiCANet."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from pydantic import Field, PositiveInt, field_validator
@@ -46,7 +46,7 @@ class PiCANetTask(SaliencyTask[PiCANetRecipe]):
             local_window=recipe.local_window,
             pretrained=pretrained,
         )
-        return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return network.to(memory_format=torch.channels_last)
 
     def stage(self) -> LearnedSaliencyStage:
         return LearnedSaliencyStage(size=(self.recipe.size, self.recipe.size))
@@ -57,7 +57,7 @@ class PiCANetTask(SaliencyTask[PiCANetRecipe]):
     def sgd(self, network: nn.Module) -> torch.optim.SGD:
         recipe, weights = self.recipe, dict(network.named_parameters())
         encoder = [weights.pop(name) for name in list(weights) if name.startswith("encoder.")]
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": list(weights.values())},
             {"params": encoder, "lr": recipe.learning_rate * recipe.encoder_rate},
         ]

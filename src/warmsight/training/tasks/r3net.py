@@ -33,7 +33,7 @@ class R3NetTask(SaliencyTask[R3NetRecipe]):
         network = R3Net(
             recipe.backbone, recipe.width, align_corners=recipe.align_corners, pretrained=pretrained
         )
-        return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return network.to(memory_format=torch.channels_last)
 
     def stage(self) -> LearnedSaliencyStage:
         return LearnedSaliencyStage(crf=self.recipe.crf)
