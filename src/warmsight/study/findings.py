@@ -75,7 +75,8 @@ class Findings:
 
     def detection_table(self) -> Table:
         comparison = self.comparison
-        columns = [(condition, metric) for condition in comparison.conditions for metric in ("ap50", "lamr")]
+        conditions = comparison.conditions[1:] or comparison.conditions  # as in the paper, without `all`
+        columns = [(condition, metric) for condition in conditions for metric in ("ap50", "lamr")]
         rows = [
             [result.name]
             + [percent(getattr(result[name], key), result.intervals[name][key]) for name, key in columns]
