@@ -19,9 +19,12 @@ from warmsight.training.validation import validate
 
 THERMAL = ("msrs", "camel", "ltd", "hit-uav")
 UNSEEN_SCENES = "camel"  # the recipe keeps whole sequences of it back
-SIZES = {
-    "default": Resize(min_short_side=640, max_short_side=640, max_enlargement=4),
-    "fast": Resize(min_short_side=480, max_short_side=512, max_enlargement=3),
+LOOKS = {
+    "default": {
+        "resize": Resize(min_short_side=704, max_short_side=704, max_enlargement=4),
+        "overview": Resize(min_short_side=256, max_short_side=256, max_enlargement=2),
+    },
+    "fast": {"resize": Resize(min_short_side=512, max_short_side=512, max_enlargement=3)},
 }
 
 
@@ -44,12 +47,12 @@ def main() -> None:
     sources = load_sources(thermal, recipe.validation)
     unseen = [source for source in sources if source.name == UNSEEN_SCENES]
     alarms = recipe.validation.false_alarms_per_frame
-    for name, resize in SIZES.items():
-        model = with_stage(quantised, resize=resize)
+    for name, looks in LOOKS.items():
+        model = with_stage(quantised, nms_iou=0.45, **looks)
         figures = validate(model, sources, alarms)
         figures["threshold"] = math.ceil(100 * validate(model, unseen, alarms)["threshold"]) / 100
         print(name, "int8", figures)
-        print(name, "fp32", validate(with_stage(trained, resize=resize), sources, alarms))
+        print(name, "fp32", validate(with_stage(trained, nms_iou=0.45, **looks), sources, alarms))
         ship(name, model, figures)
 
 

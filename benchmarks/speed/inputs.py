@@ -55,6 +55,6 @@ if __name__ == "__main__":
             archive.extractall("kaist", filter="data")
     if not Path("int8.onnx").exists():
         export("default", "fp32.onnx", precision="fp32")
-        export("default", "int8.onnx", precision="int8", calibrate=[data / "ltd"])
+        export("default", "int8.onnx", precision="int8", calibrate=[data / "msrs"])
     if not Path("paper.zip").exists():
         make_paper_pipeline()

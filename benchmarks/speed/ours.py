@@ -23,10 +23,9 @@ def detect(model: str, frames: str) -> Timed:
 def network(model: str, precision: str) -> Timed:
     from warmsight.models.model import load_model
 
-    resize = load_model(model).manifest.stages.detector.resize
+    looks = load_model(model).manifest.stages.detector.looks(np.load("grey.npy")[0])
     graph = load_model(f"{precision}.onnx").open_graph("detector.onnx")
-    frame = resize.apply(np.load("grey.npy")[0])
-    return lambda: graph(frame)
+    return lambda: [graph(look) for look in looks]
 
 
 def stream(video: str) -> Timed:

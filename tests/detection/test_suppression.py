@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from warmsight.boxes import iou, xywh_to_xyxy
-from warmsight.detection.suppression import suppress
+from warmsight.detection.suppression import Look, merge_looks, suppress
 
 
 @pytest.mark.parametrize("count", [0, 1, 7, 129, 600])
@@ -15,3 +15,14 @@ def test_equals_the_greedy_loop(count):
         if scores[row] >= 0.1 and not (iou(boxes[expected], boxes[row]) > 0.4).any():
             expected.append(row)
     assert suppress(boxes, scores, 0.1, 0.4).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("height", "large_look", "small_look", "merged"),
+    [(100, 0.8, 0.4, 0.6), (100, 0.8, 0, 0.4), (10, 0.8, 0, 0.8), (600, 0, 0.7, 0.7)],
+)
+def test_a_look_counts_where_the_person_has_a_size_that_suits_it(height, large_look, small_look, merged):
+    box = np.array([[0, 0, height / 2, height]], np.float32)
+    looks = [Look(box, np.array([large_look]), 1.5), Look(box, np.array([small_look]), 0.4)]
+    assert merge_looks(looks, 0.3, 0.5)[1] == pytest.approx([merged], abs=0.01)
+    assert len(merge_looks(looks, merged + 0.02, 0.5)[0]) == 0

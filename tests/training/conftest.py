@@ -18,6 +18,7 @@ def tiny(tmp_path_factory):
         "average_decay": 0.9,
         "checkpoint_seconds": 0,
         "resize": {"min_short_side": 128, "max_short_side": 128},
+        "overview": None,
         "validation": {"fraction": 0.175},
         "phases": [{"until": 0.5, "crop": 64, "augmentation": {"pasted": 1}}, {"crop": 96}],
     }

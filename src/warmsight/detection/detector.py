@@ -13,7 +13,7 @@ import numpy as np
 from warmsight.boxes import area, clip
 from warmsight.detection.detections import Detections
 from warmsight.detection.streaming import SourceEnd, detect_frames, read_sources
-from warmsight.detection.suppression import suppress
+from warmsight.detection.suppression import Look, merge_looks
 from warmsight.errors import InputError, UsageError
 from warmsight.frames import FrameOptions, prepare_frame
 from warmsight.frames.blank import is_blank
@@ -102,15 +102,18 @@ class Detector:
             blank_map = partial(np.zeros, grey.shape, np.float32) if has_map else None
             return Detections(empty.xyxy, empty.scores, make_saliency=blank_map)
         saliency = self._saliency_maker(grey) if self._saliency_maker else None
-        scaled = self._stage.resize.apply(detector_input(grey, saliency, self._stage.input))
-        outputs = self._graph(scaled if scaled.ndim == 2 else scaled.transpose(2, 0, 1))
-        kept = suppress(outputs["boxes"], outputs["scores"], threshold, self._stage.nms_iou)
-        to_source = np.array([width / scaled.shape[1], height / scaled.shape[0]] * 2, np.float32)
-        boxes = clip(outputs["boxes"][kept] * to_source, width, height)
+        looks, maps = [], []
+        for scaled in self._stage.looks(detector_input(grey, saliency, self._stage.input)):
+            outputs = self._graph(scaled if scaled.ndim == 2 else scaled.transpose(2, 0, 1))
+            zoom = np.array([scaled.shape[1] / width, scaled.shape[0] / height] * 2, np.float32)
+            looks.append(Look(outputs["boxes"] / zoom, outputs["scores"], float(zoom[1])))
+            maps.append(outputs.get("saliency"))
+        boxes, scores = merge_looks(looks, threshold, self._stage.nms_iou)
+        boxes = clip(boxes, width, height)
         inside = area(boxes) > 0
-        saliency = outputs.get("saliency") if saliency is None else saliency
+        saliency = maps[0] if saliency is None else saliency
         enlarge = None if saliency is None else partial(cv2.resize, saliency, (width, height))
-        return Detections(boxes[inside], outputs["scores"][kept][inside], make_saliency=enlarge)
+        return Detections(boxes[inside], scores[inside], make_saliency=enlarge)
 
     def check_shape(self, width: int, height: int, source: str | None = None) -> None:
         """Refuse a frame that would be huge once its short side is scaled for the network."""

@@ -1,5 +1,7 @@
 """From a graph's many overlapping candidates to one box for each person."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from warmsight.boxes import iou_matrix
@@ -7,6 +9,37 @@ from warmsight.boxes import iou_matrix
 MAX_CANDIDATES = 4000
 MAX_PEOPLE = 500
 BLOCK = 128  # candidates compared at once; it bounds the work spent on those already suppressed
+FAINTEST_VOTE = 0.05
+BEST_HEIGHTS = (32, 260)  # pixels; the network judges people less well outside this range
+
+
+class Look(NamedTuple):
+    """The candidates from a frame at one size."""
+
+    boxes: np.ndarray  # (N, 4) in the frame's own pixels
+    scores: np.ndarray
+    zoom: float
+
+
+def merge_looks(looks: list[Look], threshold: float, max_iou: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each person's box and score, best first. A score is the mean over the looks that suit their size."""
+    boxes, scores = (
+        np.concatenate([look.boxes for look in looks]),
+        np.concatenate([look.scores for look in looks]),
+    )
+    kept = suppress(boxes, scores, threshold, max_iou)
+    if len(looks) == 1 or not len(kept):
+        return boxes[kept], scores[kept]
+    voters = np.union1d(kept, np.flatnonzero(scores >= FAINTEST_VOTE))
+    overlapping = iou_matrix(boxes[kept], boxes[voters]) > max_iou
+    look_of = np.repeat(np.arange(len(looks)), [len(look.scores) for look in looks])[voters]
+    votes = np.zeros((len(kept), len(looks)), np.float32)
+    np.maximum.at(votes, (overlapping.argmax(axis=0), look_of), scores[voters] * overlapping.any(axis=0))
+    heights = (boxes[kept, 3:] - boxes[kept, 1:2]) * np.array([look.zoom for look in looks], np.float32)
+    weights = np.minimum(np.minimum(heights / BEST_HEIGHTS[0], BEST_HEIGHTS[1] / heights), 1) ** 4 + 1e-12
+    means = (votes * weights).sum(axis=1) / weights.sum(axis=1)
+    order = np.argsort(-means, kind="stable")[: np.count_nonzero(means >= threshold)]
+    return boxes[kept[order]], means[order]
 
 
 def suppress(boxes: np.ndarray, scores: np.ndarray, threshold: float, max_iou: float) -> np.ndarray:

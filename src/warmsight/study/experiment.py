@@ -4,7 +4,7 @@ import json
 import logging
 import math
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -12,10 +12,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from rich.console import Console
-from rich.progress import track
 
-from warmsight.datasets import Dataset, Sample
+from warmsight.datasets import Dataset
 from warmsight.datasets.recognition import data_root
 from warmsight.detection.detections import Detections
 from warmsight.detection.detector import Detector
@@ -27,6 +25,7 @@ from warmsight.evaluation.protocols import Protocol, choose_protocol
 from warmsight.evaluation.saliency_scores import score_saliency
 from warmsight.files import write_atomically
 from warmsight.models.model import load_model
+from warmsight.progress import with_progress
 from warmsight.saliency.dataset_masks import add_masks
 from warmsight.saliency.fusion import to_8_bit
 from warmsight.saliency.pipeline import SaliencyMaker
@@ -174,7 +173,7 @@ class Experiment:
         masks, few = Pictures(self.root / "masks"), replace(dataset, samples=dataset.samples[:10])
 
         def work(_: Path) -> None:
-            for sample in derive(dataset, progress=_progress):
+            for sample in derive(dataset, progress=with_progress):
                 assert sample.read_mask is not None
                 masks.write(sample, sample.read_mask().astype(np.uint8) * 255)
 
@@ -187,7 +186,7 @@ class Experiment:
     def _make_maps(self, maps: str, folder: Path) -> None:
         source = self.design.static if maps == "static" else for_this_machine(load_model(self.root / maps))
         make, store = SaliencyMaker(source, threads=torch.get_num_threads()), Pictures(folder)
-        for sample in _progress([sample for sample in self._frames if not store.path(sample).exists()]):
+        for sample in with_progress([sample for sample in self._frames if not store.path(sample).exists()]):
             store.write(sample, to_8_bit(make(read_frame(sample))))
 
     def _train_detector(self, each: Input, folder: Path) -> None:
@@ -233,11 +232,6 @@ def _read_detections(path: Path) -> list[Detections]:
         np.array([[*person["box"], person["score"]] for person in people]).reshape(-1, 5) for people in frames
     )
     return [Detections(each[:, :4], each[:, 4]) for each in rows]
-
-
-def _progress(samples: Sequence[Sample]) -> Iterable[Sample]:
-    console = Console(stderr=True)
-    return track(samples, "", console=console, transient=True, disable=not console.is_terminal)
 
 
 def _duration(seconds: float) -> str:

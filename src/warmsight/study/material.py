@@ -39,8 +39,10 @@ def load_material(path: str | Path, person: str | None = None, images: str | Pat
     mask_train, mask_test = map(_mask_frames, (train, test), subsets)
 
     # One check of all the frames finds every fault before any work, and training frames that are in the test.
-    everything = dict.fromkeys([*train, *mask_train, *test, *mask_test])
-    kept = {(each.split, each.name) for each in mend_dataset(replace(train, samples=list(everything)))}
+    # A `val` split that is scored must outrank `train` there, as `test` does.
+    scored = [replace(each, split="test") for each in dict.fromkeys([*test, *mask_test])]
+    everything = [*dict.fromkeys([*train, *mask_train]), *scored]
+    kept = {(each.split, each.name) for each in mend_dataset(replace(train, samples=everything))}
     train, mask_train = (
         replace(dataset, samples=[each for each in dataset if (each.split, each.name) in kept])
         for dataset in (train, mask_train)

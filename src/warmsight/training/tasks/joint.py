@@ -28,7 +28,7 @@ class JointTask(DetectorTask[JointRecipe]):
             feedback=recipe.feedback,
             pretrained=pretrained,
         )
-        return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return network.to(memory_format=torch.channels_last)
 
     def graph(self, network: nn.Module) -> nn.Module:
         assert isinstance(network, JointNetwork)
@@ -39,7 +39,12 @@ class JointTask(DetectorTask[JointRecipe]):
         return ["boxes", "scores", "saliency"] if self.recipe.saliency else ["boxes", "scores"]
 
     def stage(self) -> DetectorStage:
-        return DetectorStage(input=self.recipe.input, resize=self.recipe.resize, nms_iou=self.recipe.nms_iou)
+        return DetectorStage(
+            input=self.recipe.input,
+            resize=self.recipe.resize,
+            overview=self.recipe.overview,
+            nms_iou=self.recipe.nms_iou,
+        )
 
     @cached_property
     def _examples(self) -> JointExamples:

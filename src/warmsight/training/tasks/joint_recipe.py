@@ -33,7 +33,17 @@ class Phase(Strict):
 
 
 class JointRecipe(DetectorRecipe):
-    inherited = ("backbone", "width", "saliency", "feedback", "resize", "nms_iou", "input", "saliency_from")
+    inherited = (
+        "backbone",
+        "width",
+        "saliency",
+        "feedback",
+        "resize",
+        "overview",
+        "nms_iou",
+        "input",
+        "saliency_from",
+    )
 
     network: Literal["joint"] = "joint"
     backbone: str = "mobilenetv4_conv_small.e2400_r224_in1k"
@@ -41,6 +51,7 @@ class JointRecipe(DetectorRecipe):
     saliency: bool = True
     feedback: Feedback = "gate"
     resize: Resize = Resize(min_short_side=480, max_short_side=640, max_enlargement=4)
+    overview: Resize | None = None
     nms_iou: float = Field(default=0.5, gt=0, le=1)
     optimiser: Literal["muon", "adamw"] = "muon"
     learning_rate: float = Field(default=2e-3, gt=0)
