@@ -50,7 +50,9 @@ def main() -> None:
     for name, looks in LOOKS.items():
         model = with_stage(quantised, nms_iou=0.45, **looks)
         figures = validate(model, sources, alarms)
-        figures["threshold"] = math.ceil(100 * validate(model, unseen, alarms)["threshold"]) / 100
+        # False alarms must be rare on all validation frames together, and on the unseen scenes alone.
+        threshold = max(figures["threshold"], validate(model, unseen, alarms)["threshold"])
+        figures["threshold"] = math.ceil(100 * threshold) / 100
         print(name, "int8", figures)
         print(name, "fp32", validate(with_stage(trained, nms_iou=0.45, **looks), sources, alarms))
         ship(name, model, figures)

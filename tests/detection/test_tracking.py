@@ -58,3 +58,13 @@ def test_a_doubtful_box_must_be_seen_twice():
 def test_a_newcomer_elsewhere_or_much_later_is_someone_else():
     frames = [(0, [(100, 0.9)]), (0.1, []), (0.2, [(400, 0.9)]), (9, [(400, 0.9)])]
     assert follow(frames) == [[1], [], [2], [3]]
+
+
+def test_weak_boxes_bridge_a_dip_but_do_not_keep_a_false_alarm_alive():
+    tracker, box = Tracker(0.5), np.array([[10.0, 10, 30, 60]])
+    scores = [0.7] + [0.2] * 30 + [0.7]
+    ids = [
+        tracker.update(Detections(box, np.array([score])), frame / 25, (640, 512)).track_ids.tolist()
+        for frame, score in enumerate(scores)
+    ]
+    assert (ids[3], ids[30], ids[31]) == ([1], [], [1])

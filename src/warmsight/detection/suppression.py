@@ -22,7 +22,7 @@ class Look(NamedTuple):
 
 
 def merge_looks(looks: list[Look], threshold: float, max_iou: float) -> tuple[np.ndarray, np.ndarray]:
-    """Each person's box and score, best first. A score is the mean over the looks that suit their size."""
+    """Each person's box and score, best first. The score is a mean over the looks that suit them."""
     boxes, scores = (
         np.concatenate([look.boxes for look in looks]),
         np.concatenate([look.scores for look in looks]),

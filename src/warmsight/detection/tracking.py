@@ -16,6 +16,7 @@ from warmsight.detection.detections import Detections
 
 WEAK_SCORE = 0.1
 SURE_MARGIN = 0.15  # a box this far above the threshold starts a track at once; others wait for a second
+FADED = 0.8  # of the threshold: a track whose recent scores average less is followed, but not reported
 MEMORY = 4.0  # seconds that an unseen person is kept: longer than a shutter's freeze
 RECENT = 0.5  # seconds for which a track's prediction is good enough to match by overlap alone
 UNCHANGED_IOU = 0.93
@@ -27,7 +28,8 @@ REACH, REACH_PER_SECOND = 0.35, 0.25
 class Track:
     """One person's place and speed, by a Kalman filter that treats x and y alike."""
 
-    def __init__(self, box: np.ndarray, time: float) -> None:
+    def __init__(self, box: np.ndarray, score: float, time: float) -> None:
+        self.confidence = score  # a moving average over about ten frames
         self.identity: int | None = None  # given once the track is believed
         self.box = box  # as last measured
         self.state = np.array([_centre(box), (0, 0)])  # centre, velocity
@@ -42,7 +44,8 @@ class Track:
         centre = self.state[0] + self.state[1] * self.elapsed(time)
         return np.concatenate([centre - self.size / 2, centre + self.size / 2])
 
-    def update(self, box: np.ndarray, time: float) -> None:
+    def update(self, box: np.ndarray, score: float, time: float) -> None:
+        self.confidence += 0.1 * (score - self.confidence)
         self.seen = time
         # A frozen picture repeats the box. Measuring that would erase the speed, which is needed afterwards.
         if iou(box, self.box) > UNCHANGED_IOU:
@@ -77,17 +80,19 @@ class Tracker:
         self._tracks = [track for track in self._tracks if not self._is_gone(track, time, frame_size)]
         owners = self._match(boxes, strong, time) if self._tracks and len(boxes) else {}
         identities, wait = np.zeros(len(boxes), int), wait and self._time is not None
-        for row, box in enumerate(boxes):
+        for row, (box, score) in enumerate(zip(boxes, people.scores.tolist(), strict=True)):
             if track := owners.get(row):
-                track.update(box, time)
+                track.update(box, score, time)
             elif strong[row]:
-                self._tracks.append(track := Track(box, time))
+                self._tracks.append(track := Track(box, score, time))
             else:
                 continue
-            sure = row in owners or not wait or people.scores[row] >= self._strong + SURE_MARGIN
+            sure = row in owners or not wait or score >= self._strong + SURE_MARGIN
             if track.identity is None and sure:
                 track.identity = next(self._identities)
-            identities[row] = track.identity or 0
+            # Or one high score on a lamp would be kept alive by its weak boxes for ever.
+            if strong[row] or track.confidence >= FADED * self._strong:
+                identities[row] = track.identity or 0
         self._time = time
         return replace(people, track_ids=identities)[identities > 0]
 

@@ -32,7 +32,7 @@ def load_sources(
     images: str | Path | None = None,
 ) -> list[Source]:
     """Read and check each data set's training frames. No frame of a `val` or `test` split is trained on."""
-    sources = []
+    sources: list[Source] = []
     for given in datasets:
         dataset = given if isinstance(given, Dataset) else _load(given, person, images)
         training = replace(dataset, samples=[sample for sample in dataset if sample.split in (None, "train")])

@@ -81,13 +81,13 @@ def change_weather(crop: Crop, photo: bool, rng: np.random.Generator) -> None:
         if photo:
             _shade(pixels, Cutout(cv2.GaussianBlur(alpha, (3, 3), 0.6), _texture(pixels, inside)), rng)
         else:
-            alpha = cv2.blur(cv2.dilate(alpha, np.ones((5, 5), np.uint8)), (3, 3))
-            pixels += alpha * (factor - 1) * (pixels - np.median(pixels[~inside]))
+            widened = cv2.blur(cv2.dilate(alpha, np.ones((5, 5), np.uint8)), (3, 3))
+            pixels += widened * (factor - 1) * (pixels - np.median(pixels[~inside]))
 
 
 def paste(crop: Crop, people: Sequence[Cutout], rng: np.random.Generator) -> None:
     """Add a person or, so that the seams of pasting tell nothing, a thing that is none."""
-    cutout = people[rng.integers(len(people))]
+    cutout = people[int(rng.integers(len(people)))]
     is_person = rng.random() < 0.6
     alpha = cutout.alpha if is_person else _decoy(cutout.alpha.shape, rng)
     tall = round(log_uniform(rng, 22, min(2.6 * len(alpha), 0.85 * len(crop.mask))))

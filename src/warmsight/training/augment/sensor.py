@@ -5,6 +5,8 @@ from functools import cache
 import cv2
 import numpy as np
 
+from warmsight.frames.palettes import PALETTES, get_palette
+
 LEVELS = np.arange(256, dtype=np.float32)
 
 
@@ -27,6 +29,15 @@ def gain_curve(scene: np.ndarray, inverted: float, rng: np.random.Generator) -> 
     if rng.random() < inverted:
         curve = 1 - curve
     return (255 * curve).astype(np.float32)
+
+
+def through_false_colour(grey: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Paint a uint8 frame, compress it and undo the palette. JPEG's coarse colour leaves ragged edges."""
+    palettes = [palette for palette in map(get_palette, PALETTES) if not palette.brightens]
+    palette = palettes[rng.integers(len(palettes))]
+    painted = cv2.applyColorMap(grey, palette.colours[:, None])
+    jpeg = cv2.imencode(".jpg", painted, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(70, 96))])[1]
+    return palette.to_grey(np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR)))
 
 
 def degrade(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Training examples for the joint network: augmented crops with boxes, ignore regions and masks."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
@@ -77,6 +78,8 @@ class JointExamples:
         names.append(sample.name)
         photo = source.name in self._recipe.photos
         frame = self._frame(sample, photo)
+        if augmentation.false_colour and frame.pixels.ndim == 2 and rng.random() < augmentation.false_colour:
+            frame = replace(frame, pixels=sensor.through_false_colour(frame.pixels, rng))
         height, width = frame.mask.shape
 
         scale = self._recipe.resize.scale(width, height) * sensor.log_uniform(rng, *augmentation.zoom)

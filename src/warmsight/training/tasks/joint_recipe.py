@@ -18,6 +18,7 @@ class Augmentation(Strict):
     sensor: float = Field(default=0.85, ge=0, le=1)  # another gain curve, lens and noise
     inverted: float = Field(default=0.15, ge=0, le=1)  # of those
     weather: float = Field(default=0.2, ge=0, le=1)  # people faded, or colder than the ground
+    false_colour: float = Field(default=0, ge=0, le=1)  # saved in a palette as JPEG, and read back
     pasted: float = Field(default=0, ge=0, le=20)  # mean number of people and decoys added to a crop
 
 
