@@ -11,7 +11,7 @@ def tiny(tmp_path_factory):
     recipe = {
         "network": "joint",
         "steps": 24,
-        "batch_size": 4,
+        "batch_size": 8,
         "pretrained": False,
         "learning_rate": 2e-4,
         "warmup_steps": 0,
@@ -20,7 +20,7 @@ def tiny(tmp_path_factory):
         "resize": {"min_short_side": 128, "max_short_side": 128},
         "overview": None,
         "validation": {"fraction": 0.175},
-        "phases": [{"until": 0.5, "crop": 64, "augmentation": {"pasted": 1}}, {"crop": 96}],
+        "phases": [{"until": 0.5, "crop": 96, "augmentation": {"pasted": 1}}, {"crop": 128}],
     }
     path.write_text(yaml.safe_dump(recipe))
     return path

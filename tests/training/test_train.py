@@ -12,7 +12,7 @@ from warmsight.training.tasks import RECIPES, TASKS, inherit, load_recipe
 
 
 def test_a_new_network_learns(cli, scenes, tiny, tmp_path):
-    settings = ["--set", "steps=120", "--set", "learning_rate=0.004", "--set", "checkpoint_seconds=100"]
+    settings = ["--set", "steps=80", "--set", "learning_rate=0.004", "--set", "checkpoint_seconds=100"]
     assert cli("train", scenes, "--recipe", tiny, "--out", tmp_path / "run", *settings).status == 0
     scored = cli("evaluate", scenes, "--model", tmp_path / "run", "--json")
     assert json.loads(scored.out)["results"][0]["all"]["ap50"] > 0.4

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from warmsight.errors import InputError
 from warmsight.frames import IMAGE_SUFFIXES
+from warmsight.frames.sources import MAPS_MARKER
 from warmsight.frames.twins import THERMAL_WORD, colour_twins
 
 MASK_FOLDERS = ("masks", "mask", "segmentationclass")
@@ -50,9 +51,9 @@ def entries(folder: Path) -> list[os.DirEntry[str]]:
 
 
 def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """The files below a folder, but no hidden ones or colour twins. Links are followed, not in circles."""
+    """The files below a folder, but no hidden ones, colour twins or maps. Links are followed once."""
     real = folder.resolve()
-    if any(visited.is_relative_to(real) for visited in above):
+    if any(visited.is_relative_to(real) for visited in above) or (above and (folder / MAPS_MARKER).exists()):
         return
     inside = entries(folder)
     twins = colour_twins([entry.name for entry in inside])

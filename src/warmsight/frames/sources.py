@@ -19,6 +19,7 @@ RECORDER_SUFFIXES = {".ts", ".mts", ".m2ts", ".dav", ".asf", ".flv", ".nut", ".o
 BARE_SUFFIXES = {".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg", ".y4m"}
 VIDEO_SUFFIXES = DOWNLOAD_SUFFIXES | RECORDER_SUFFIXES | BARE_SUFFIXES
 SUFFIXES = IMAGE_SUFFIXES | DUMP_SUFFIXES | VIDEO_SUFFIXES
+MAPS_MARKER = ".warmsight-saliency"  # marks a folder of saliency maps, which are not frames
 SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "udp", "tcp", "srt")
 CAMERA = re.compile(r"\d{1,2}|/dev/video\d+|/dev/v4l/.+|video=.+")
 ADDRESS = re.compile(r"(\w{2,}):/+(.*)", re.DOTALL)
@@ -120,7 +121,7 @@ def _files_under(top: str, options: FrameOptions, closed: list[OSError]) -> Iter
     seen = set()
     for folder, folders, files in os.walk(top, onerror=closed.append, followlinks=True):
         real = os.path.realpath(folder)
-        if real in seen:
+        if real in seen or (seen and MAPS_MARKER in files):
             folders.clear()
             continue
         seen.add(real)

@@ -13,12 +13,10 @@ from warmsight.errors import InputError, UsageError
 from warmsight.files import write_atomically
 from warmsight.frames.options import AUTOMATIC, FrameOptions
 from warmsight.frames.reading import read_frames
-from warmsight.frames.sources import Source, find_sources, mirrored_paths
+from warmsight.frames.sources import MAPS_MARKER, Source, find_sources, mirrored_paths
 from warmsight.saliency.pipeline import SaliencyMaker, detector_input
 
 log = logging.getLogger(__name__)
-
-MARKER = ".warmsight-saliency"  # in a folder made for maps; only there may pictures be replaced
 
 
 class MapFiles:
@@ -30,7 +28,7 @@ class MapFiles:
         if folder.exists() and not folder.is_dir():
             raise UsageError(f"{folder} is a file; --out takes a folder")
         self._folder, self._options = folder, options
-        self._owned = (folder / MARKER).exists() or not any(folder.glob("*"))
+        self._owned = (folder / MAPS_MARKER).exists() or not any(folder.glob("*"))
         found = find_sources(sources, options)
         if found[0].kind == "live":
             raise UsageError("a camera or stream never ends; record it, and give the file")
@@ -50,7 +48,7 @@ class MapFiles:
     def write(self, make: SaliencyMaker, fuse: bool = False) -> Iterator[bool]:
         """Do one source after another, and give whether each was read to its end."""
         if self._owned:
-            write_atomically(self._folder / MARKER, "")
+            write_atomically(self._folder / MAPS_MARKER, "")
         for source, stem in zip(self.sources, self._stems, strict=True):
             try:
                 for frame in read_frames(source, self._options):

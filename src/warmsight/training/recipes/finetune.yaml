@@ -1,6 +1,6 @@
-# Adapts a trained joint network (--from default) to one camera: under five minutes on two cores.
+# Adapts a trained joint network (--from default) to one camera: about five minutes on two cores.
 network: joint
-steps: 1000
+steps: 1800
 batch_size: 16
 learning_rate: 0.0005
 warmup_steps: 30
