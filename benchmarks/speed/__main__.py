@@ -68,13 +68,13 @@ def contests(data: Path, peer_python: Path) -> Iterator[Contest]:
         [("`--help`", warmsight("--help", turns=7))],
         [("`yolo help`", Command(peer_python.with_name("yolo"), "help"))],
     )
-    one = "100/0.jpg"
+    one = "jpegs-100/0.jpg"
     yield [("`detect`, one JPEG", fast(one, turns=7))], [("`yolo predict`", yolo("predict", one, turns=3))]
-    yield [("`detect`, 1,000 JPEGs", fast("1000"))], [("`yolo predict`", yolo("predict", "1000"))]
-    yield [("`detect`, 10,000 JPEGs", fast("10000", turns=1))], []
+    yield [("`detect`, 1,000 JPEGs", fast("jpegs-1000"))], [("`yolo predict`", yolo("predict", "jpegs-1000"))]
+    yield [("`detect`, 10,000 JPEGs", fast("jpegs-10000", turns=1))], []
     yield (
-        [("`detect --draw`, 100 JPEGs", fast("100", "--draw", "out"))],
-        [("`yolo predict`", yolo("predict", "100", True))],
+        [("`detect --draw`, 100 JPEGs", fast("jpegs-100", "--draw", "out"))],
+        [("`yolo predict`", yolo("predict", "jpegs-100", True))],
     )
     yield [("`detect`, 300-frame video", fast("clip.mp4"))], [("`yolo predict`", yolo("predict", "clip.mp4"))]
     yield (
@@ -86,7 +86,12 @@ def contests(data: Path, peer_python: Path) -> Iterator[Contest]:
         yield [(f"Saliency map, `{method}`", ours("saliency", method))], []
     yield [("Dense CRF", ours("crf"))], []
     yield (
-        [("`saliency`, 100 JPEGs, `fast`", warmsight("saliency", "100", "--method", "fast", "--out", "out"))],
+        [
+            (
+                "`saliency`, 100 JPEGs, `fast`",
+                warmsight("saliency", "jpegs-100", "--method", "fast", "--out", "out"),
+            )
+        ],
         [],
     )
 

@@ -26,9 +26,9 @@ def make_frames(data: Path) -> None:
         [cv2.imread(file, cv2.IMREAD_UNCHANGED) for file in (data / "formats/raw16").glob("*.tiff")],
     )
     for count in (100, 1000, 10000):
-        Path(str(count)).mkdir(exist_ok=True)
+        Path(f"jpegs-{count}").mkdir(exist_ok=True)
         for index in range(count):
-            shutil.copyfile(files[index % len(files)], f"{count}/{index}.jpg")
+            shutil.copyfile(files[index % len(files)], f"jpegs-{count}/{index}.jpg")
     with av.open("clip.mp4", "w") as clip:
         video = clip.add_stream("libx264", rate=25, width=640, height=512)
         for index in range(300):

@@ -1,6 +1,6 @@
 # The shipped model: broad data and pasted people first, real thermal frames in larger crops last.
 network: joint
-steps: 25000
+steps: 29000
 batch_size: 16
 learning_rate: 0.002
 max_gradient_norm: 10
@@ -14,19 +14,25 @@ validation:
     camel: [seq02*, seq07*, seq16*]
     coco-grey: []
 phases:
-  - until: 0.24
+  - until: 0.207
     rate: [1, 1]
     weights: {msrs: 1.1, hit-uav: 0.8, ltd: 0.7, coco-grey: 0.75, dogs-people: 0}
     augmentation: {pasted: 1.5}
-  - until: 0.62
+  - until: 0.535
     rate: [1, 0.5]
     weights: {msrs: 1.1, hit-uav: 0.8, ltd: 0.6, coco-grey: 0.8, dogs-people: 0.5}
     augmentation: {pasted: 1.2, zoom: [0.6, 2], on_person: 0.7}
-  - rate: [0.4, 0.005]
+  - until: 0.862
+    rate: [0.4, 0.005]
     crop: 384
     batch_size: 8
     weights: {msrs: 1.3, hit-uav: 0.9, ltd: 0.6, coco-grey: 0.55, dogs-people: 0.5}
     augmentation: {pasted: 0.8, zoom: [0.6, 1.8], mosaic: 0.7, sensor: 0.75, weather: 0.12}
+  - rate: [0.2, 0.005]
+    crop: 384
+    batch_size: 8
+    weights: {msrs: 1.1, hit-uav: 0.8, ltd: 0.8, coco-grey: 0.7, dogs-people: 0.4}
+    augmentation: {pasted: 1.5, zoom: [0.7, 2.1], mosaic: 0.7, weather: 0.2, false_colour: 0.25}
 terms:
   msrs: MSRS, Tang et al. 2022, from MFNet, Ha et al. 2017; boxes by Lele-3/MSRS-detection-label. No licence stated.
   camel: CAMEL, Gebhardt and Wolf 2018. No licence stated.
