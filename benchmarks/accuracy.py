@@ -50,4 +50,4 @@ def main(data: Path, models: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:] or ["default", "fast"])
+    main(Path(sys.argv[1]), sys.argv[2:] or ["default", "fast", "fine"])

@@ -1,4 +1,4 @@
-"""Train the shipped network and write `default` and `fast` into the package. Repeat it to resume.
+"""Train the shipped network and write its three models into the package. Repeat it to resume.
 
 python scripts/rebuild_shipped.py PATH/TO/data [--run runs/shipped]
 """
@@ -19,12 +19,17 @@ from warmsight.training.validation import validate
 
 THERMAL = ("msrs", "camel", "ltd", "hit-uav")
 UNSEEN_SCENES = "camel"  # the recipe keeps whole sequences of it back
+OVERVIEW = Resize(min_short_side=256, max_short_side=256, max_enlargement=2)
 LOOKS = {
     "default": {
-        "resize": Resize(min_short_side=704, max_short_side=704, max_enlargement=4),
-        "overview": Resize(min_short_side=256, max_short_side=256, max_enlargement=2),
+        "resize": Resize(min_short_side=512, max_short_side=512, max_enlargement=4),
+        "overview": OVERVIEW,
     },
-    "fast": {"resize": Resize(min_short_side=512, max_short_side=512, max_enlargement=3)},
+    "fast": {"resize": Resize(min_short_side=384, max_short_side=384, max_enlargement=3)},
+    "fine": {
+        "resize": Resize(min_short_side=704, max_short_side=704, max_enlargement=4),
+        "overview": OVERVIEW,
+    },
 }
 
 

@@ -32,14 +32,17 @@ def contests(data: Path, peer_python: Path) -> Iterator[Contest]:
         program = peer_python.with_name("yolo")
         return Command(program, mode, f"source={source}", f"save={save}", *settings, *tracker, turns=turns)
 
-    def both(label: str, *arguments: object) -> list[Row]:
-        return [(f"{label}, `{model}`", ours("detect", model, *arguments)) for model in ("default", "fast")]
+    def each_model(label: str, *arguments: object) -> list[Row]:
+        return [
+            (f"{label}, `{model}`", ours("detect", model, *arguments))
+            for model in ("default", "fast", "fine")
+        ]
 
     def fast(*arguments: object, turns: int = 3) -> Command:
         return warmsight("detect", *arguments, "--model", "fast", turns=turns)
 
     yield (
-        both("`Detector`, 640×512 array", "grey.npy"),
+        each_model("`Detector`, 640×512 array", "grey.npy"),
         [
             ("Ultralytics' ONNX predict", peer("predict", "grey.npy")),
             ("YOLO26n alone on OpenVINO", peer("openvino")),

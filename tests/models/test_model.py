@@ -66,7 +66,7 @@ def test_foreign_files_are_refused(folder, tmp_path):
     ]:
         with pytest.raises(InputError, match=message):
             Detector(path)
-    with pytest.raises(UsageError, match="default or fast"):
+    with pytest.raises(UsageError, match="default, fast, fine"):
         Detector("defualt")
 
 

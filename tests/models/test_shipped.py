@@ -8,7 +8,7 @@ from warmsight.boxes import iou_matrix
 from warmsight.frames.scene import generate_scene
 
 
-@pytest.mark.parametrize("model", ["default", "fast"])
+@pytest.mark.parametrize("model", ["default", "fast", "fine"])
 @pytest.mark.parametrize("size", [(640, 512), (160, 120), (1280, 1024), (333, 251)])
 def test_finds_the_generated_people_at_any_size(model, size):
     frame, drawn = generate_scene(*size)

@@ -18,7 +18,7 @@ MANIFEST = "manifest.json"
 RUN_MODEL = "model"  # the folder in a training run that holds its result
 ONNX_METADATA_KEY = "warmsight"
 SHIPPED = Path(__file__).parent / "shipped"
-SHIPPED_NAMES = ("default", "fast")
+SHIPPED_NAMES = ("default", "fast", "fine")
 MAX_FILE_BYTES = 2**31  # also ONNX's own limit
 
 
@@ -51,16 +51,14 @@ class Model:
 
 
 def load_model(model: "str | Path | Model") -> Model:
-    """Open `default`, `fast`, a training run's folder, a model's folder or an export."""
+    """Open a shipped name, a training run's folder, a model's folder or an export."""
     if isinstance(model, Model):
         return model
     if model in SHIPPED_NAMES:
         return _from_manifest_file(SHIPPED / f"{model}.json", str(model))
     path = Path(model)
     if not path.exists():
-        raise UsageError(
-            f"no model at {path}; give {' or '.join(SHIPPED_NAMES)}, a run's folder or an export"
-        )
+        raise UsageError(f"no model at {path}; give {', '.join(SHIPPED_NAMES)}, a run's folder or an export")
     if path.is_dir():
         for manifest in (path / MANIFEST, path / RUN_MODEL / MANIFEST):
             if manifest.is_file():
