@@ -19,7 +19,7 @@ from warmsight.training.validation import validate
 
 THERMAL = ("msrs", "camel", "ltd", "hit-uav")
 UNSEEN_SCENES = "camel"  # the recipe keeps whole sequences of it back
-OVERVIEW = Resize(min_short_side=256, max_short_side=256, max_enlargement=2)
+OVERVIEW = Resize(min_short_side=192, max_short_side=192, max_enlargement=2)
 LOOKS = {
     "default": {
         "resize": Resize(min_short_side=512, max_short_side=512, max_enlargement=4),

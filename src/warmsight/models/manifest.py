@@ -42,7 +42,10 @@ class Resize(Strict):
         if scale == 1:
             return image
         size = (max(round(width * scale), 1), max(round(height * scale), 1))
-        return cv2.resize(image, size, interpolation=cv2.INTER_AREA if scale < 0.6 else cv2.INTER_LINEAR)
+        # Linear sampling alone would alias, and averaging is quick only by halves.
+        while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
+            image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        return cv2.resize(image, size)
 
 
 class StaticSaliencyStage(Strict):
