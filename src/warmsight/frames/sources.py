@@ -118,7 +118,7 @@ def _files_under(top: str, options: FrameOptions, closed: list[OSError]) -> Iter
     if not Path(top).is_dir():
         yield from filter(wanted, [top])
         return
-    seen = set()
+    seen: set[str] = set()
     for folder, folders, files in os.walk(top, onerror=closed.append, followlinks=True):
         real = os.path.realpath(folder)
         if real in seen or (seen and MAPS_MARKER in files):
