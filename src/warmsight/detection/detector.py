@@ -29,7 +29,7 @@ MAX_SCALED_PIXELS = 8_000_000  # only a frame far longer than it is wide comes n
 class Detector:
     """Finds people in thermal frames. One detector may be shared between threads.
 
-    `model` is `default`, `fast`, `fine`, a training run's folder or an export. `threads` defaults to all cores.
+    `model` is a shipped name, a training run's folder or an export. `threads` defaults to all cores.
     `device` is `cpu`, `cuda`, `cuda:1`, or the name of another installed ONNX Runtime provider.
     `options` overrides what is otherwise guessed about each frame.
     """
