@@ -37,7 +37,7 @@ def window_model(tmp_path_factory):
     stage = DetectorStage(weights=None, resize=Resize(min_short_side=96, max_short_side=96), nms_iou=0.1)
     files = {stage.graph: parser.parse_model(BRIGHT_WINDOWS).SerializeToString()}
     folder = tmp_path_factory.mktemp("windows")
-    Model.from_files("windows", Manifest(stages=Stages(detector=stage)), files).save_folder(folder)
+    Model("windows", Manifest(stages=Stages(detector=stage)), files.__getitem__).save_folder(folder)
     return folder
 
 

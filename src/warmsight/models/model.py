@@ -3,7 +3,7 @@
 import json
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -29,10 +29,6 @@ class Model:
     name: str
     manifest: Manifest
     read: Callable[[str], bytes] = field(repr=False)
-
-    @classmethod
-    def from_files(cls, name: str, manifest: Manifest, files: Mapping[str, bytes]) -> "Model":
-        return cls(name, manifest, files.__getitem__)
 
     def open_graph(self, file_name: str, *, threads: int | None = None, device: str = "cpu") -> Graph:
         return Graph(self.read(file_name), f"{self.name} ({file_name})", threads=threads, device=device)
