@@ -24,7 +24,7 @@ def detect_and_track(clips: Path, model: str, threads: int | None) -> dict:
     for video in sorted(clips.glob("*.mp4")):
         tracker, found, tracked = Tracker(detector.threshold), [], []
         for frame, people in detector.stream(video, WEAK_SCORE):
-            followed = tracker.update(people, frame.time, frame.grey.shape[::-1])
+            followed = tracker.update(people, frame.time, frame.grey)
             found.append(np.column_stack([people.xyxy, people.scores]).tolist())
             tracked.append(np.column_stack([followed.xyxy, followed.track_ids]).tolist())
         truth, rate = str(video.with_suffix(".gt.txt")), frame.index / frame.time

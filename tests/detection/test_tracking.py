@@ -1,19 +1,30 @@
+import cv2
 import numpy as np
 import pytest
 
 from warmsight import Detections
+from warmsight.detection.camera_motion import CameraMotion
 from warmsight.detection.tracking import Tracker
 
 RATE = 10
+GROUND = cv2.resize(np.random.default_rng(0).integers(0, 120, (32, 80), np.uint8), (1280, 512))
 
 
-def follow(frames):
+def picture(lefts, pan=0):
+    grey = GROUND[:, pan : pan + 640].copy()
+    for left in lefts:
+        grey[100:180, max(round(left), 0) : max(round(left) + 30, 0)] = 255
+    return grey
+
+
+def follow(frames, pan=lambda time: 0):
     """`frames` holds (time, [(left, score), ...]). Gives each frame's identities, in the same order."""
     tracker, rng, identities = Tracker(0.5), np.random.default_rng(0), []
     for time, people in frames:
-        boxes = np.array([[left, 100, left + 30, 180] for left, _ in people]).reshape(-1, 4)
+        lefts = [left - pan(time) for left, _ in people]
+        boxes = np.array([[left, 100, left + 30, 180] for left in lefts]).reshape(-1, 4)
         found = Detections(boxes + rng.normal(0, 0.1, boxes.shape), np.array([score for _, score in people]))
-        identities.append(tracker.update(found, time, (640, 512)).track_ids.tolist())
+        identities.append(tracker.update(found, time, picture(lefts, pan(time))).track_ids.tolist())
     return identities
 
 
@@ -61,10 +72,44 @@ def test_a_newcomer_elsewhere_or_much_later_is_someone_else():
 
 
 def test_weak_boxes_bridge_a_dip_but_do_not_keep_a_false_alarm_alive():
-    tracker, box = Tracker(0.5), np.array([[10.0, 10, 30, 60]])
     scores = [0.7] + [0.2] * 30 + [0.7]
-    ids = [
-        tracker.update(Detections(box, np.array([score])), frame / 25, (640, 512)).track_ids.tolist()
-        for frame, score in enumerate(scores)
-    ]
+    ids = follow((frame / 25, [(10, score)]) for frame, score in enumerate(scores))
     assert (ids[3], ids[30], ids[31]) == ([1], [], [1])
+
+
+def test_someone_faint_is_reported_while_they_walk():
+    scores = [0.7] + [0.2] * 40
+    assert follow((frame / 25, [(10 + 2 * frame, score)]) for frame, score in enumerate(scores)) == [[1]] * 41
+
+
+def test_a_jerk_of_the_camera_does_not_pass_identities_along_a_queue():
+    queue = [(left, 0.9) for left in (300, 340, 380)]
+    ids = follow(((step / RATE, queue) for step in range(10)), pan=lambda time: 40 * (time > 0.5))
+    assert ids == [[1, 2, 3]] * 10
+
+
+def test_someone_who_walks_past_in_front_keeps_apart_from_the_one_behind():
+    def people(time):
+        front = 200 + 40 * time
+        return [(front, 0.9)] + [(300, 0.8)] * int(abs(front - 300) > 20)
+
+    ids = follow((time, people(time)) for time in np.arange(5 * RATE) / RATE)
+    assert [1] in ids
+    assert all(each == [1, 2][: len(each)] for each in ids)
+
+
+@pytest.mark.parametrize(
+    ("second", "shift"),
+    [
+        (picture([100], pan=12), (-12, 0)),
+        (picture([110]), (0, 0)),
+        (picture([100])[::-1], (0, 0)),
+        (np.full((512, 640), 90, np.uint8), (0, 0)),
+        (picture([100]), None),
+    ],
+    ids=["pan", "walker", "cut", "shutter", "freeze"],
+)
+def test_the_camera_moved_only_if_the_whole_scene_did(second, shift):
+    motion = CameraMotion()
+    motion(picture([100]))
+    assert motion(second) == (shift and pytest.approx(shift, abs=0.5))

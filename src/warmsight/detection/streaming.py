@@ -81,7 +81,7 @@ def detect_frames(
         time = next(ticks) / ASSUMED_RATE if frame.time is None else frame.time
         # Image files may lie far apart in time, so a person in one need not be seen a second time.
         wait = frame.time is not None or not frame.source
-        people, before = tracker.update(people, time, frame.grey.shape[::-1], wait), frame
+        people, before = tracker.update(people, time, frame.grey, wait), frame
         yield frame, people if threshold is None else people[people.scores >= threshold]
 
 
