@@ -66,6 +66,10 @@ def test_a_doubtful_box_must_be_seen_twice():
     assert follow(frames) == [[], [], [1]]
 
 
+def test_nobody_waits_for_a_second_sighting_in_a_time_lapse():
+    assert follow((5 * step, [(100, 0.55)]) for step in range(3)) == [[1], [2], [3]]
+
+
 def test_a_newcomer_elsewhere_or_much_later_is_someone_else():
     frames = [(0, [(100, 0.9)]), (0.1, []), (0.2, [(400, 0.9)]), (9, [(400, 0.9)])]
     assert follow(frames) == [[1], [], [2], [3]]
@@ -105,11 +109,10 @@ def test_someone_who_walks_past_in_front_keeps_apart_from_the_one_behind():
         (picture([110]), (0, 0)),
         (picture([100])[::-1], (0, 0)),
         (np.full((512, 640), 90, np.uint8), (0, 0)),
-        (picture([100]), None),
     ],
-    ids=["pan", "walker", "cut", "shutter", "freeze"],
+    ids=["pan", "walker", "cut", "shutter"],
 )
 def test_the_camera_moved_only_if_the_whole_scene_did(second, shift):
     motion = CameraMotion()
     motion(picture([100]))
-    assert motion(second) == (shift and pytest.approx(shift, abs=0.5))
+    assert motion(second) == pytest.approx(shift, abs=0.5)

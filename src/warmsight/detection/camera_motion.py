@@ -1,4 +1,4 @@
-"""What the picture as a whole did since the last frame: it moved with the camera, or it froze."""
+"""How far the whole picture moved since the last frame, as it does when the camera pans or shakes."""
 
 import cv2
 import numpy as np
@@ -6,7 +6,6 @@ import numpy as np
 THUMBNAIL = (160, 128)
 GRID = np.array([(x, y) for x in range(14, 160, 22) for y in range(12, 128, 21)], np.float32)
 FEWEST_POINTS = 8
-UNCHANGED = 6  # grey levels; a video codec changes a frozen picture's thumbnail by less
 STILL = 0.05  # thumbnail pixels; noise, which would add up over a long recording
 
 
@@ -14,12 +13,9 @@ class CameraMotion:
     def __init__(self) -> None:
         self._before: np.ndarray | None = None
 
-    def __call__(self, grey: np.ndarray) -> np.ndarray | None:
-        """The scene's shift in x and y, in pixels, or None if the picture has not changed."""
-        now, before = cv2.resize(grey, THUMBNAIL, interpolation=cv2.INTER_LINEAR), self._before
-        now = cv2.blur(now, (3, 3))
-        if before is not None and cv2.norm(now, before, cv2.NORM_INF) <= UNCHANGED:
-            return None
+    def __call__(self, grey: np.ndarray) -> np.ndarray:
+        """The scene's shift in x and y, in pixels."""
+        now, before = cv2.blur(cv2.resize(grey, THUMBNAIL), (3, 3)), self._before
         self._before = now
         if before is None:
             return np.zeros(2)

@@ -22,6 +22,8 @@ FADED = (
 )
 WALKING = 0.3  # heights a second
 MEMORY = 4.0  # seconds that an unseen person is kept: longer than a shutter's freeze
+UNMOVED = 0.03  # heights
+LONGEST_WAIT = 1.0  # seconds; where frames lie further apart, a second sighting may never come
 GONE_OUTSIDE = 0.5  # seconds, for someone who should by now have left the frame
 # A match is made if its surprise is less than what it is worth.
 WORTH, WORTH_OF_SCORE, WORTH_OF_BELIEF = 11.0, 5.5, 1.5
@@ -43,25 +45,25 @@ class Tracker:
         self._strong, self._identities = strong, identities or count(1)
         self._camera = CameraMotion()
         self._tracks = np.zeros(0, TRACK)
-        self._time: float | None = None  # when the picture last changed
+        self._time = self._moved = -np.inf  # of the last frame, and of the last in which someone moved
+        self._shown = np.zeros((0, 4))  # the places that were reported then
 
     def update(self, people: Detections, time: float, grey: np.ndarray, wait: bool = True) -> Detections:
         """The people of the frame `grey` who belong to a track, with `track_ids`. `time` is in seconds.
 
         Without `wait`, every strong box is believed at once.
         """
-        wait, shift, before = wait and self._time is not None, self._camera(grey), self._time
-        # A frozen picture repeats its boxes. Measuring them would erase the speeds, which are needed afterwards.
-        if shift is not None:
-            seconds = 0 if before is None else min(max(time - before, 0), MEMORY)
-            motion_filter.advance(self._tracks["motion"], seconds, shift)
-            self._time = time
-        tracks = self._tracks[~_gone(self._tracks, time, before or 0, grey.shape[::-1])]
-
         places, scores = motion_filter.to_places(people.xyxy), people.scores
         sureness, strong = np.minimum(scores / self._strong, 1), scores >= self._strong
+        wait, self._time = wait and time - self._time < LONGEST_WAIT, time
+        # A frozen picture repeats its boxes. Measuring them would erase the speeds needed afterwards.
+        moving = not _repeats(self._shown, places, strong)
+        seconds = min(max(time - self._moved, 0), MEMORY) if moving else 0
+        motion_filter.advance(self._tracks["motion"], seconds, self._camera(grey))
+        tracks = self._tracks[~_gone(self._tracks, time, self._moved, grey.shape[::-1])]
+
         owners, rows = _match(tracks, places, sureness)
-        if shift is not None:
+        if moving:
             tracks["motion"][owners] = motion_filter.corrected(
                 tracks["motion"][owners], places[rows], sureness[rows]
             )
@@ -86,13 +88,22 @@ class Tracker:
         identities = np.zeros(len(scores), int)
         identities[rows] = tracks["identity"][owners] * (strong[rows] | lively[owners])
         self._tracks = tracks[(tracks["identity"] > 0) | (tracks["seen"] == time)]
+        if moving:
+            self._moved, self._shown = time, places[identities > 0]
         return replace(people, track_ids=identities)[identities > 0]
 
 
-def _gone(tracks: np.ndarray, time: float, before: float, frame_size: tuple[int, ...]) -> np.ndarray:
+def _repeats(shown: np.ndarray, places: np.ndarray, strong: np.ndarray) -> bool:
+    """Whether everyone is where they were, and nobody is new."""
+    distances = np.abs(shown[:, None, :2] - places[:, :2]).max(axis=2)
+    twins = distances < UNMOVED * np.exp(shown[:, 3:])
+    return bool(len(shown) and twins.any(axis=1).all() and twins[:, strong].any(axis=0).all())
+
+
+def _gone(tracks: np.ndarray, time: float, moved: float, frame_size: tuple[int, ...]) -> np.ndarray:
     centres = tracks["motion"]["place"][:, :2]
     outside = ((centres < 0) | (centres > frame_size)).any(axis=1)
-    return (np.abs(time - tracks["seen"]) > MEMORY) | (outside & (before - tracks["seen"] > GONE_OUTSIDE))
+    return (np.abs(time - tracks["seen"]) > MEMORY) | (outside & (moved - tracks["seen"] > GONE_OUTSIDE))
 
 
 def _match(tracks: np.ndarray, places: np.ndarray, sureness: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
