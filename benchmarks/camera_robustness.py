@@ -46,6 +46,11 @@ def with_cold_sky(grey: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return (as_counts(grey, rng) - 18 * below).clip(0).astype(np.uint16)
 
 
+def with_zeros(grey: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Those counts, widened with zeros that fill two fifths of the frame, as a lens's mask may."""
+    return np.pad(as_counts(grey, rng), ((0, 0), (0, 2 * grey.shape[1] // 3)))
+
+
 def painted(grey: np.ndarray, _: np.random.Generator, palette: str, overlay: bool = False) -> np.ndarray:
     colours = get_palette(palette).colours
     picture = colours[grey]
@@ -61,6 +66,7 @@ CHANGES: dict[str, Change] = {
     "14-bit counts, dead pixels": as_counts,
     "14-bit counts, a fire and telemetry rows": with_fire,
     "14-bit counts, a cold sky": with_cold_sky,
+    "14-bit counts, two fifths masked with zeros": with_zeros,
     "Black-hot": lambda grey, _: 255 - grey,
     **{f"`{name}` as JPEG": partial(painted, palette=name) for name in PALETTES},
     "`ironbow` as JPEG, logo and scale bar": partial(painted, palette="ironbow", overlay=True),

@@ -5,6 +5,7 @@ import numpy as np
 
 # Distances are in spreads: the width of the narrowest band of values that holds the bulk of the scene.
 BULK = 2 / 3
+WARM, WIDEST = 0.4, 4.0  # a spread is at most WIDEST times that of the warmest part of the scene
 COLD_KNEE = 0.5  # beyond a knee the curve flattens; people are seldom on the cold side
 HOT_KNEES = np.array([0.5, 1, 2, 4, 6])
 HOT_VARIANCE = 1.5  # the hot knee is lowered until hot things add no more than this to the frame's variance
@@ -12,7 +13,7 @@ COLDEST, FIRE = 8.0, 30.0  # nothing further from the bulk than these has a say 
 TELEMETRY_ROWS = 4
 LEVELS = 4096
 SMOOTHING = 0.1  # a new frame's share in the gain of a sequence
-NEIGHBOURS = np.ones((3, 3), np.uint8)
+STEPS = np.array([-1, 0, 1])  # to a pixel's neighbours
 
 
 class Gain:
@@ -26,9 +27,8 @@ class Gain:
         sample = _sorted_sample(counts)
         if not len(sample):
             return np.zeros(counts.shape, np.uint8)
-        centre, spread = _bulk(sample)
-        smooth = _mend(counts, centre, spread)
-        window = _window(counts, smooth, centre, spread)
+        centre, spread = _scene(sample)
+        window = _window(counts, _mend(counts, centre, spread), centre, spread)
         # A shutter or a cut can move the whole scene at once; following slowly would blind the detector.
         if self._window is not None and _alike(window, self._window):
             window = self._window + SMOOTHING * (window - self._window)
@@ -47,6 +47,14 @@ def _sorted_sample(counts: np.ndarray) -> np.ndarray:
     return np.sort(sample[np.isfinite(sample)])
 
 
+def _scene(sample: np.ndarray) -> tuple[float, float]:
+    """The bulk, drawn towards its warm part if it straddles that and a wide sky or a masked border."""
+    centre, spread = _bulk(sample)
+    warm_centre, warm_spread = _bulk(sample[-int(WARM * len(sample)) :])
+    spread = min(spread, WIDEST * warm_spread)
+    return max(centre, warm_centre - spread / 2), spread
+
+
 def _bulk(sample: np.ndarray) -> tuple[float, float]:
     """The centre and the width of the narrowest band that holds most of a sorted sample."""
     for share in (BULK, 0.9, 0.99, 1):  # more, if most of the frame has one value
@@ -60,7 +68,7 @@ def _bulk(sample: np.ndarray) -> tuple[float, float]:
 
 def _mend(counts: np.ndarray, centre: float, spread: float) -> np.ndarray:
     """Replace NaN, telemetry rows, and dead or hot pixels, in place. Gives the frame's 3×3 median."""
-    np.copyto(counts, centre, where=~np.isfinite(counts))
+    counts[~np.isfinite(counts)] = centre
     if len(counts) > 4 * TELEMETRY_ROWS:
         for rows in (counts, counts[::-1]):
             steps = np.sort(np.abs(np.diff(rows[: TELEMETRY_ROWS + 1], axis=0)))[:, rows.shape[1] // 2]
@@ -68,9 +76,14 @@ def _mend(counts: np.ndarray, centre: float, spread: float) -> np.ndarray:
                 rows[: breaks[-1] + 1] = rows[breaks[-1] + 1]
     smooth = cv2.medianBlur(counts, 3)
     # Real detail, such as a small head, stands beside other contrast; a faulty pixel stands alone.
-    contrast: np.ndarray = cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, NEIGHBOURS)
-    contrast += 2 * spread
-    np.copyto(counts, smooth, where=cv2.absdiff(counts, smooth) > contrast)
+    departure = cv2.absdiff(counts, smooth)
+    rows, columns = np.divmod(np.flatnonzero(departure > 2 * spread), counts.shape[1])
+    around = np.ravel_multi_index(
+        (rows + STEPS[:, None, None], columns + STEPS[:, None]), counts.shape, "clip"
+    )
+    faulty = departure[rows, columns] > 2 * spread + np.ptp(smooth.take(around), axis=(0, 1))
+    places = rows[faulty], columns[faulty]
+    counts[places] = smooth[places]
     return smooth
 
 
@@ -110,4 +123,4 @@ def _tone(
     np.clip(counts, float(low), float(high), out=counts)
     counts -= float(low)
     counts *= float((LEVELS - 1) / (high - low))
-    return table.take(counts.astype(np.int16), mode="clip")
+    return table.take(counts.astype(np.intp), mode="clip")
