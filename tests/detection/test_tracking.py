@@ -38,11 +38,12 @@ def walkers(time):
     [
         lambda time: (time, walkers(time)),
         lambda time: (time, walkers(2)),
+        lambda time: (time, [(left + 3 * (int(time) % 2), score) for left, score in walkers(2)]),
         lambda time: (time, []),
         lambda time: None,
         lambda time: (time, walkers(time)[: 1 if 3 < time < 4 else 2]),
     ],
-    ids=["none", "frozen picture", "blank frames", "no frames", "one hides the other"],
+    ids=["none", "frozen picture", "frozen, with jitter", "blank frames", "no frames", "one hides the other"],
 )
 def test_identities_last_through_three_seconds_of_shutter(interruption):
     frames = [interruption(t) if 2 < t < 5 else (t, walkers(t)) for t in np.arange(7 * RATE) / RATE]

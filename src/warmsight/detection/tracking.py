@@ -22,7 +22,7 @@ FADED = (
 )
 WALKING = 0.3  # heights a second
 MEMORY = 4.0  # seconds that an unseen person is kept: longer than a shutter's freeze
-UNMOVED = 0.03  # heights
+FREEZES, THAWS = 0.02, 0.05  # heights; a picture freezes if nobody moves so far, and thaws if someone does
 LONGEST_WAIT = 1.0  # seconds; where frames lie further apart, a second sighting may never come
 GONE_OUTSIDE = 0.5  # seconds, for someone who should by now have left the frame
 # A match is made if its surprise is less than what it is worth.
@@ -55,9 +55,10 @@ class Tracker:
         """
         places, scores = motion_filter.to_places(people.xyxy), people.scores
         sureness, strong = np.minimum(scores / self._strong, 1), scores >= self._strong
+        unmoved = FREEZES if self._moved == self._time else THAWS
         wait, self._time = wait and time - self._time < LONGEST_WAIT, time
         # A frozen picture repeats its boxes. Measuring them would erase the speeds needed afterwards.
-        moving = not _repeats(self._shown, places, strong)
+        moving = not _repeats(self._shown, places, strong, unmoved)
         seconds = min(max(time - self._moved, 0), MEMORY) if moving else 0
         motion_filter.advance(self._tracks["motion"], seconds, self._camera(grey))
         tracks = self._tracks[~_gone(self._tracks, time, self._moved, grey.shape[::-1])]
@@ -93,10 +94,10 @@ class Tracker:
         return replace(people, track_ids=identities)[identities > 0]
 
 
-def _repeats(shown: np.ndarray, places: np.ndarray, strong: np.ndarray) -> bool:
+def _repeats(shown: np.ndarray, places: np.ndarray, strong: np.ndarray, unmoved: float) -> bool:
     """Whether everyone is where they were, and nobody is new."""
     distances = np.abs(shown[:, None, :2] - places[:, :2]).max(axis=2)
-    twins = distances < UNMOVED * np.exp(shown[:, 3:])
+    twins = distances < unmoved * np.exp(shown[:, 3:])
     return bool(len(shown) and twins.any(axis=1).all() and twins[:, strong].any(axis=0).all())
 
 
