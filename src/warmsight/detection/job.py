@@ -17,7 +17,7 @@ from warmsight.files import refuse_overwriting
 from warmsight.frames.options import AUTOMATIC, FrameOptions
 from warmsight.frames.reading import Frame
 from warmsight.frames.sources import SUFFIXES, Source, find_sources
-from warmsight.models.runtime import available_cores
+from warmsight.runtime import available_cores
 
 log = logging.getLogger(__name__)
 

@@ -1,1 +1,1 @@
-"""The model format, its runtime and the shipped weights."""
+"""The model format and the shipped weights."""

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from warmsight.errors import InputError, UsageError
 from warmsight.files import atomic_path, write_atomically
 from warmsight.models.manifest import FORMAT_VERSION, Manifest, describe_errors
-from warmsight.models.runtime import Graph
+from warmsight.runtime import Graph
 
 MANIFEST = "manifest.json"
 RUN_MODEL = "model"  # the folder in a training run that holds its result

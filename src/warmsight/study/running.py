@@ -11,7 +11,7 @@ from accelerate.utils import send_to_device
 from warmsight.datasets import Dataset
 from warmsight.detection.detector import Detector
 from warmsight.models.model import Model
-from warmsight.models.runtime import Graph
+from warmsight.runtime import Graph
 from warmsight.saliency.pipeline import SaliencyMaker
 from warmsight.training.export import load_weights
 from warmsight.training.hardware import best_precision, keep_freed_memory

@@ -8,7 +8,7 @@ from accelerate import Accelerator
 from torch.utils.data import DataLoader, Dataset
 
 from warmsight.errors import WarmsightError
-from warmsight.models.runtime import available_cores
+from warmsight.runtime import available_cores
 from warmsight.training.task import Task
 
 MOST_WORKERS = 12

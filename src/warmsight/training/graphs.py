@@ -12,7 +12,7 @@ from warmsight.boxes import iou_matrix
 from warmsight.errors import WarmsightError
 from warmsight.frames.scene import generate_scene
 from warmsight.models.manifest import LearnedSaliencyStage
-from warmsight.models.runtime import Graph
+from warmsight.runtime import Graph
 from warmsight.training.live import TorchGraph
 from warmsight.training.task import Task
 

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from onnx.numpy_helper import from_array, to_array
 
-from warmsight.models.runtime import Graph
+from warmsight.runtime import Graph
 
 WEIGHT_LEVELS = 64  # on each side of zero
 POWER = 0.8  # at 1, the loud channels would come down all the way to the median

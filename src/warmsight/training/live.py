@@ -1,6 +1,7 @@
 """A network in memory, dressed as a model, so that it is scored by the code that will run its export."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from torch import nn
 
 from warmsight.models.manifest import DetectorStage, Manifest, Stages
 from warmsight.models.model import Model
-from warmsight.models.runtime import Graph
+from warmsight.runtime import Graph
 from warmsight.training.task import Task
 
 
@@ -41,9 +42,10 @@ def live_model(task: Task[Any], network: nn.Module) -> LiveModel:
         if isinstance(stage, DetectorStage)
         else Stages(saliency=stage)
     )
-    manifest = Manifest(
-        stages=stages, recipe=task.recipe.model_dump(mode="json"), data=holder.manifest.data if holder else []
-    )
+    recipe = task.recipe.model_dump(mode="json")
+    if holder:  # a model is passed on, and should not tell where its maker keeps files
+        recipe["saliency_from"] = Path(holder.name).name
+    manifest = Manifest(stages=stages, recipe=recipe, data=holder.manifest.data if holder else [])
     no_files: dict[str, bytes] = {}
     read = holder.read if holder else no_files.__getitem__
     return LiveModel(task.recipe.network, manifest, read, {stage.graph: TorchGraph(task, network)})

@@ -1,15 +1,15 @@
-"""The joint network's graph in int8."""
+"""Graphs in int8."""
 
 import logging
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 import onnx
 
 from warmsight.models.manifest import Resize
-from warmsight.models.runtime import import_onnxruntime
+from warmsight.runtime import import_onnxruntime
 from warmsight.training.inputs import read_frame
 from warmsight.training.int8_balance import correct_biases, equalise_channels, observe
 from warmsight.training.int8_stem import rewrite_stem
@@ -33,14 +33,7 @@ def calibration_frames(sources: Sequence[Source], resize: Resize) -> list[np.nda
 
 
 def quantise(graph: bytes, frames: Sequence[np.ndarray]) -> bytes:
-    """Static quantisation with a scale for each output channel.
-
-    Weights keep to 7 bits. Processors without VNNI add pairs of products in 16 bits, which full 8-bit
-    weights would overflow; with 7 bits every processor gives the same result.
-    """
-    import_onnxruntime()
-    from onnxruntime import quantization
-
+    """The joint network, with a scale for each output channel."""
     model = onnx.load_from_string(graph)
     rewrite_stem(model.graph)
     nodes = [
@@ -54,15 +47,30 @@ def quantise(graph: bytes, frames: Sequence[np.ndarray]) -> bytes:
     equalise_channels(model, layers, frames)
     correct_biases(model, layers, frames)
     ranges = _ranges(model, nodes, frames)
-    ranges[layers[0].input[0]] = _range(*FRAME_RANGE)
+    ranges[layers[0].input[0]] = fixed_range(*FRAME_RANGE)
 
-    class OneFrame(quantization.CalibrationDataReader):
-        """The library insists on calibrating, though every range is given."""
+    return to_int8(model, nodes, [frames[0][None, None, :64, :64]], ranges)
 
-        batches = iter([{"frame": frames[0][None, None, :64, :64]}])
 
+def to_int8(
+    model: onnx.ModelProto,
+    nodes: list[onnx.NodeProto],
+    batches: Iterable[np.ndarray],
+    ranges: dict[str, list[dict[str, np.ndarray]]],
+) -> bytes:
+    """Quantise `nodes`. A tensor that is not in `ranges` gets the range that it takes on `batches`.
+
+    Weights keep to 7 bits. Processors without VNNI add pairs of products in 16 bits, which full 8-bit
+    weights would overflow; with 7 bits every processor gives the same result.
+    """
+    import_onnxruntime()
+    from onnxruntime import quantization
+
+    inputs = ({"frame": batch} for batch in batches)
+
+    class Batches(quantization.CalibrationDataReader):
         def get_next(self) -> dict[str, np.ndarray] | None:
-            return next(self.batches, None)
+            return next(inputs, None)
 
     with tempfile.TemporaryDirectory() as folder:
         quantised = Path(folder) / "int8.onnx"
@@ -71,7 +79,7 @@ def quantise(graph: bytes, frames: Sequence[np.ndarray]) -> bytes:
             quantization.quantize_static(
                 model,
                 quantised,
-                OneFrame(),
+                Batches(),
                 per_channel=True,
                 reduce_range=True,
                 activation_type=quantization.QuantType.QUInt8,
@@ -84,7 +92,7 @@ def quantise(graph: bytes, frames: Sequence[np.ndarray]) -> bytes:
         return quantised.read_bytes()
 
 
-def _range(low: float, high: float) -> list[dict[str, np.ndarray]]:
+def fixed_range(low: float, high: float) -> list[dict[str, np.ndarray]]:
     return [{"rmin": np.array(low, np.float32), "rmax": np.array(high, np.float32)}]
 
 
@@ -97,7 +105,9 @@ def _ranges(
     names = [name for name in made if name not in rectified]
     extremes = observe(model, names, frames, lambda tensor: (tensor.min(), tensor.max()))
     ranges = {
-        name: _range(np.quantile(both[:, 0], 1 - RANGE_QUANTILE), np.quantile(both[:, 1], RANGE_QUANTILE))
+        name: fixed_range(
+            np.quantile(both[:, 0], 1 - RANGE_QUANTILE), np.quantile(both[:, 1], RANGE_QUANTILE)
+        )
         for name, both in extremes.items()
     }
     return ranges | {before: ranges[after] for before, after in rectified.items()}
