@@ -62,6 +62,8 @@ def contests(data: Path, peer_python: Path) -> Iterator[Contest]:
         ("1280×1024", "large"),
         ("16-bit", "raw"),
         ("false-colour", "colour"),
+        ("compressed `jet`", "jet"),
+        ("320×256 compressed `jet`", "small-jet"),
     ]:
         rival = [] if name == "raw" else [("Ultralytics' ONNX predict", peer("predict", f"{name}.npy"))]
         yield [(f"`Detector`, {label} array, `fast`", ours("detect", "fast", f"{name}.npy"))], rival

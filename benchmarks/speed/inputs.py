@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from warmsight.frames import prepare_frame
+from warmsight.training.augment.sensor import through_jpeg
 from warmsight.training.export import export, package
 from warmsight.training.tasks import TASKS, load_recipe
 
@@ -21,6 +22,9 @@ def make_frames(data: Path) -> None:
     np.save("small.npy", [cv2.resize(frame, (160, 120), interpolation=cv2.INTER_AREA) for frame in frames])
     np.save("large.npy", [cv2.resize(frame, (1280, 1024)) for frame in frames])
     np.save("colour.npy", [cv2.applyColorMap(frame, cv2.COLORMAP_INFERNO) for frame in frames])
+    for name, size in [("jet", (640, 512)), ("small-jet", (320, 256))]:
+        painted = [cv2.applyColorMap(cv2.resize(frame, size), cv2.COLORMAP_JET) for frame in frames]
+        np.save(f"{name}.npy", [through_jpeg(picture, 90) for picture in painted])
     np.save(
         "raw.npy",
         [cv2.imread(file, cv2.IMREAD_UNCHANGED) for file in (data / "formats/raw16").glob("*.tiff")],

@@ -12,6 +12,7 @@ from warmsight.frames.blank import is_blank
 from warmsight.frames.palettes import PALETTES, get_palette, recognise
 from warmsight.frames.polarity import polarity_cues
 from warmsight.frames.prepare import Preparer
+from warmsight.frames.restoring import clue_table, gather_clues
 
 FAULTS = {
     "dead pixels": (np.s_[3::11, 5::13], 0),
@@ -35,6 +36,13 @@ def test_faults_do_not_wash_the_scene_out(fault, counts, scene, likeness):
     assert grey[sound].std() > 0.3 * grey.std()  # the network sees each frame standardised
     if fault not in ("NaN", "sun", "fire"):
         assert likeness(grey, scene) > 0.97
+
+
+@pytest.mark.parametrize("cold", [0, np.linspace(4000, 4200, 90)[:, None]], ids=["mask", "sky"])
+def test_a_wide_cold_region_leaves_the_scene_its_contrast(cold, counts, scene, likeness):
+    grey = prepare_frame(np.vstack([counts, np.broadcast_to(cold, (90, 160))]))[:120]
+    assert likeness(grey, scene) > 0.98
+    assert grey.std() > 0.3 * scene.std()
 
 
 def test_a_small_person_in_an_even_scene_is_not_taken_for_a_fault():
@@ -111,6 +119,28 @@ def test_palettes_are_undone_after_jpeg_and_under_overlays(name, scene, tmp_path
     cv2.putText(picture, "36.6 C", (5, 25), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (255, 255, 255), 2)
     cv2.imwrite(str(tmp_path / "painted.jpg"), picture, [cv2.IMWRITE_JPEG_QUALITY, 80])
     assert likeness(prepare_frame(tmp_path / "painted.jpg")[:, :-10], large[:, :-10]) > 0.98
+
+
+@pytest.mark.parametrize("name", ["lava", "rainbow", "jet", "spectra"])
+def test_restoring_wins_back_detail_that_jpeg_blurred(name, data, monkeypatch):
+    grey = cv2.imread(str(data / "camel/train/seq07_000011.jpg"), 0)[:255, :333]  # not trained on; odd sides
+    palette = get_palette(name)
+    picture = cv2.imdecode(cv2.imencode(".jpg", palette.colours[grey], [cv2.IMWRITE_JPEG_QUALITY, 90])[1], 1)
+    restored = palette.to_grey(picture)
+    monkeypatch.setattr("warmsight.frames.palettes.MOST_RESTORED", 0)
+    assert cv2.norm(restored, grey) < 0.7 * cv2.norm(palette.to_grey(picture), grey)
+
+
+@pytest.mark.parametrize("side", [64, 640])
+def test_false_colour_that_was_never_compressed_keeps_its_single_pixels(side):
+    grey = np.random.default_rng(0).integers(0, 256, (side, side), np.uint8)
+    assert cv2.absdiff(get_palette("jet").to_grey(get_palette("jet").colours[grey]), grey).max() <= 2
+
+
+def test_clues_point_to_the_levels_that_share_a_brightness():
+    tent = 255 - 2 * np.abs(np.arange(256.0) - 100).clip(0, 127)
+    clues = gather_clues(np.array([[90]], np.uint8), np.array([[[195, 1, 2]]], np.uint8), clue_table(tent))
+    assert clues[0, 0].tolist() == [90, 128 + 40, 128 - 20, 128 - 80, 195, 1, 2]
 
 
 @pytest.mark.parametrize("name", ["ironbow", "jet", "spectra"])

@@ -4,7 +4,7 @@ import pytest
 
 from warmsight.boxes import xywh_to_xyxy
 from warmsight.training.augment import people, sensor
-from warmsight.training.augment.crop import Crop, cut, join
+from warmsight.training.augment.crop import Crop, add_clutter, cut, join
 
 NO_BOXES = np.zeros((0, 4), np.float32)
 
@@ -54,3 +54,16 @@ def test_pasted_people_are_labelled_and_decoys_are_not():
         if len(crop.boxes):
             np.testing.assert_allclose(crop.boxes, outline(crop.mask), atol=2)
     assert labelled == {0, 1}
+
+
+def test_clutter_spares_the_people_and_its_own_people_are_ignored():
+    crop, other = (
+        cut(one_block(), (200, 200), 1, None, 0, 7, np.random.default_rng(seed)) for seed in (0, 1)
+    )
+    crop.mask[:], crop.mask[:20, :20] = 0, 255
+    crop.pixels, other.pixels = np.tile(np.float32([0, 0.1]), (200, 100)), other.pixels / np.float32(255)
+    before = crop.pixels.copy()
+    add_clutter(crop, other, np.random.default_rng(0))
+    added = crop.pixels - before
+    assert not added[:17, :17].any()
+    np.testing.assert_allclose(crop.ignore, outline(255 * (added > added.max() / 2)), atol=4)

@@ -1,9 +1,11 @@
 """Recognising false colour, and turning it back into the grey levels that it was painted from."""
 
-from functools import cache
+from functools import cache, cached_property
 
 import cv2
 import numpy as np
+
+from warmsight.frames.restoring import clue_table, gather_clues, restore
 
 # One of OpenCV's colour maps, or RGB colours at even steps from cold to hot.
 PALETTES: dict[str, int | str] = {
@@ -14,12 +16,14 @@ PALETTES: dict[str, int | str] = {
     "plasma": cv2.COLORMAP_PLASMA,
     "viridis": cv2.COLORMAP_VIRIDIS,
     "hot": cv2.COLORMAP_HOT,
+    "glowbow": "000000 5a0005 b40a0a fa5500 ffc30a ffffff",
+    "arctic": "0f0f96 0505eb 1e96ff 46e6f0 5f6e6e 9b6432 f06905 ffbe0a fff5b9",
     "lava": "000000 12286e 0a5a96 087c82 6e3c78 a5235a dc1e28 f55a0a ff9600 ffd232 ffffff",
     "rainbow": "000348 000f5d 003791 0051be 006edf 0788c1 33a54e 86c30c c8d501 e9d206 fcb712 ff891f fb2d37 "
     "f8194e f9616e ffa795 ffe6cd",
     "rainbow-hc": "000000 d200d2 0000b4 00dcdc 006400 e6e600 c80000 ffffff",
-    "spectra": "000000 03022d 030a59 012997 0255db 0074e0 028786 019b16 51ba04 aad804 f5f607 fabb04 fa6f05 "
-    "fb2603 fa706a febfbe ffffff",
+    "rainbow-white": "000000 0000ff 00ffff 00ff00 ffff00 ff0000 ffffff",
+    "spectra": "000000 000052 0021a0 0052ff 007280 009200 80c800 ffff00 ff8000 ff0000 ff8080 ffffff",
     "jet": cv2.COLORMAP_JET,
     "turbo": cv2.COLORMAP_TURBO,
     "hue": "0000ff 00ffff 00ff00 ffff00 ff0000",
@@ -29,6 +33,7 @@ PALETTES: dict[str, int | str] = {
 WEIGHTS = np.array([1, 0.5, 0.5], np.float32)  # Y, Cr, Cb: compression keeps brightness best
 SHARP = np.array([1, 0.6, 0.6], np.float32)  # and more so from one pixel to the next
 SPECK = 40  # levels
+MOST_RESTORED = 512 * 384  # pixels; in larger frames people are wider than the blur, and restoring is slow
 CLOSE, LOOSE, FAR = 9.0, 13.0, 18.0  # mean distances from a palette
 VIVID = 0.6  # palettes are more saturated than this, and most photos less
 SAMPLE_SIZE = (96, 72)
@@ -42,7 +47,7 @@ class Palette:
         self.points = _to_points(_luma_chroma(self.colours))
         brightness = self.points[:, 0]
         self._brightest_yet = np.maximum.accumulate(brightness)
-        # Each cell of colour space's level plus one, or 0 until a picture needs it; past 256 for overlays.
+        # Each cell of colour space's level plus one, or 0 until a picture needs it.
         self._table = np.zeros(1 << 20, np.int16)
         self.brightens = bool((self._brightest_yet - brightness).max() < 5)
 
@@ -52,7 +57,21 @@ class Palette:
             # Brightness alone tells the level. JPEG keeps it sharp, and makers' variants agree on it.
             table = np.interp(np.arange(256), self._brightest_yet + np.arange(256) * 1e-3, np.arange(256))
             return cv2.LUT(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), table.round().astype(np.uint8))
-        luma, red, blue = cv2.split(cv2.cvtColor(picture, cv2.COLOR_BGR2YCrCb))
+        luma_chroma = cv2.cvtColor(picture, cv2.COLOR_BGR2YCrCb)
+        grey = self.nearest_levels(luma_chroma)
+        if self._is_exact(grey, picture):
+            return grey
+        if grey.size > MOST_RESTORED:
+            return _despeckled(grey)
+        return restore(gather_clues(grey, luma_chroma, self.clues))
+
+    @cached_property
+    def clues(self) -> np.ndarray:
+        return clue_table(self.points[:, 0])
+
+    def nearest_levels(self, luma_chroma: np.ndarray) -> np.ndarray:
+        """(H, W) uint8 from a picture as Y, Cr, Cb."""
+        luma, red, blue = cv2.split(luma_chroma)
         cells = (
             luma.astype(np.int32) << 12
             | np.right_shift(red, 2).astype(np.int32) << 6
@@ -62,18 +81,17 @@ class Palette:
         if levels.min() < 0:
             self._fill(np.unique(cells[levels < 0]))
             levels = self._table.take(cells) - 1
-        if levels.max() > 255:
-            levels[levels > 255] = min(np.median(levels[::4, ::4]), 255)
-        # At edges, colours bleed into ones that stand for a quite different level.
-        grey = levels.astype(np.uint8)
-        smooth = cv2.medianBlur(grey, 3)
-        np.copyto(grey, smooth, where=cv2.absdiff(grey, smooth) > SPECK)
-        return grey
+        return cv2.convertScaleAbs(levels)  # white, in a palette that has none, becomes the hottest
+
+    def _is_exact(self, grey: np.ndarray, picture: np.ndarray) -> bool:
+        """Whether the picture has only the palette's own colours, as one that was never compressed does."""
+        misfit = cv2.absdiff(self.colours[grey[::7, ::7]], picture[::7, ::7])
+        return bool(np.count_nonzero(misfit > 8) < 0.005 * misfit.size)
 
     def _fill(self, cells: np.ndarray) -> None:
         white = _to_points(np.array([[255, 128, 128]]))
         has_white = _squared_distances(white, self.points).min() < 40**2
-        known = self.points if has_white else np.concatenate([self.points, white])  # else text is white
+        known = self.points if has_white else np.concatenate([self.points, white])
         for part in np.array_split(cells, len(cells) // 4096 + 1):
             colours = np.stack([part >> 12, (part >> 6 & 63) * 4 + 1.5, (part & 63) * 4 + 1.5], axis=1)
             self._table[part] = 1 + _squared_distances(_to_points(colours) * SHARP, known * SHARP).argmin(
@@ -84,6 +102,11 @@ class Palette:
 @cache
 def get_palette(name: str) -> Palette:
     return Palette(name)
+
+
+def many_hued_palettes() -> list[Palette]:
+    """Those in which brightness alone does not tell the level."""
+    return [palette for palette in map(get_palette, PALETTES) if not palette.brightens]
 
 
 def is_grey(picture: np.ndarray) -> bool:
@@ -121,6 +144,13 @@ def erase_captions(grey: np.ndarray, picture: np.ndarray) -> None:
             ground = cv2.morphologyEx(grey[band], cv2.MORPH_OPEN, np.ones((7, 7), np.uint8))
             text = cv2.dilate(white * (cv2.subtract(grey[band], ground) > 100), np.ones((5, 5), np.uint8))
             np.copyto(grey[band], ground, where=text > 0)
+
+
+def _despeckled(grey: np.ndarray) -> np.ndarray:
+    """At edges, colours bleed into ones that stand for a quite different level."""
+    smooth = cv2.medianBlur(grey, 3)
+    np.copyto(grey, smooth, where=cv2.absdiff(grey, smooth) > SPECK)
+    return grey
 
 
 def _sample_colours(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from warmsight.frames.blank import is_blank
+
 THUMBNAIL = (128, 96)
 SCALES = 3
 # Logistic regression on training frames; benchmarks/polarity_guess.py fits and checks these.
@@ -38,6 +40,8 @@ class PolarityGuess:
         self._inverted = False
 
     def is_inverted(self, grey: np.ndarray, doubt: float = DOUBT) -> bool:
+        if self._frames and is_blank(grey):  # a shutter's noise is no evidence
+            return self._inverted
         self._frames = min(self._frames + 1, MEMORY)
         self._white_hot += (float(polarity_cues(grey) @ WEIGHTS) - self._white_hot) / self._frames
         self._inverted = self._white_hot < (doubt / 2 if self._inverted else -doubt)

@@ -45,6 +45,8 @@ class Recipe(Strict):
 
 
 class DetectorRecipe(Recipe):
+    inherited: ClassVar[tuple[str, ...]] = ("input", "saliency_from")
+
     input: Literal["thermal", "saliency", "fused"] = "thermal"
     saliency_from: str | None = None  # a static method or a saliency model, for the last two inputs
 

@@ -86,3 +86,19 @@ def join(first: Crop, second: Crop, axis: int) -> Crop:
         np.concatenate([first.trust, second.trust]),
         np.concatenate([first.ignore, second.ignore + offset]),
     )
+
+
+def add_clutter(crop: Crop, other: Crop, rng: np.random.Generator) -> None:
+    """Lay another standardised scene, upside down, behind the people, so no ground is learnt by heart."""
+    side = len(crop.mask)
+    behind = 1 - cv2.blur(crop.mask, (5, 5)) * np.float32(1 / 255)
+    scene = other.pixels[::-1] - other.pixels.mean()
+    scene *= np.float32(rng.uniform(0.2, 0.7) * min(crop.pixels.std() / (scene.std() + 1e-3), 1.5))
+    crop.pixels += (scene.T * behind.T).T
+    ghosts = np.concatenate([other.boxes, other.ignore])[:, [0, 3, 2, 1]] * (1, -1, 1, -1) + (
+        0,
+        side,
+        0,
+        side,
+    )
+    crop.ignore = np.concatenate([crop.ignore, ghosts], dtype=np.float32)

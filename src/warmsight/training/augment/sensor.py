@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from warmsight.frames.palettes import PALETTES, get_palette
+from warmsight.frames.palettes import many_hued_palettes
 
 LEVELS = np.arange(256, dtype=np.float32)
 
@@ -33,11 +33,23 @@ def gain_curve(scene: np.ndarray, inverted: float, rng: np.random.Generator) -> 
 
 def through_false_colour(grey: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Paint a uint8 frame, compress it and undo the palette. JPEG's coarse colour leaves ragged edges."""
-    palettes = [palette for palette in map(get_palette, PALETTES) if not palette.brightens]
+    palettes = many_hued_palettes()
     palette = palettes[rng.integers(len(palettes))]
     painted = cv2.applyColorMap(grey, palette.colours[:, None])
-    jpeg = cv2.imencode(".jpg", painted, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(70, 96))])[1]
-    return palette.to_grey(np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR)))
+    return palette.to_grey(through_jpeg(painted, rng.integers(70, 96)))
+
+
+def compress(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A uint8 frame as a cheap recorder would keep it: with fewer pixels, and as a poor JPEG."""
+    scale = min(rng.uniform(0.55, 1.3), 1)
+    small = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    small = through_jpeg(small, rng.integers(30, 90))
+    return cv2.resize(small, pixels.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+
+
+def through_jpeg(picture: np.ndarray, quality: int | np.integer) -> np.ndarray:
+    jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, int(quality)])[1]
+    return np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_UNCHANGED))
 
 
 def degrade(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -63,7 +75,8 @@ def degrade(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
             0, log_uniform(rng, 0.02, 0.12), (1, width) if rng.random() < 0.7 else (height, 1)
         )
         pixels += stripes.astype(np.float32)
-    return pixels * np.float32(log_uniform(rng, 0.75, 1.3)) + np.float32(rng.normal(0, 0.15))
+    # A fire, a caption or a black border changes the frame's deviation, and with it everyone's contrast.
+    return pixels * np.float32(log_uniform(rng, 0.55, 1.4)) + np.float32(rng.normal(0, 0.2))
 
 
 @cache

@@ -14,7 +14,7 @@ from warmsight.errors import UsageError
 from warmsight.networks.joint import MASK_STRIDE, standardise
 from warmsight.saliency.box_masks import threshold_masks
 from warmsight.training.augment import people, sensor
-from warmsight.training.augment.crop import Crop, cut, join, window
+from warmsight.training.augment.crop import Crop, add_clutter, cut, join, window
 from warmsight.training.sources import Source
 from warmsight.training.tasks.joint_recipe import JointRecipe, Phase
 
@@ -51,7 +51,7 @@ class JointExamples:
         side, augmentation = phase.crop, phase.augmentation
 
         def piece(width: int, height: int) -> Crop:
-            return self._piece(phase, (width, height), names, rng)
+            return self._piece(phase, (width, height), names, rng, augmentation.on_person)
 
         if rng.random() < augmentation.mosaic:
             left, top = (int(side * share) for share in rng.uniform(0.3, 0.7, 2))
@@ -61,6 +61,8 @@ class JointExamples:
             crop = join(piece(left, side), beside, axis=1)
         else:
             crop = piece(side, side)
+        if augmentation.clutter and rng.random() < augmentation.clutter:
+            add_clutter(crop, self._piece(phase, (side, side), names, rng, on_person=0), rng)
         for _ in range(rng.poisson(augmentation.pasted) if self._cutouts else 0):
             people.paste(crop, self._cutouts[rng.integers(len(self._cutouts))], rng)
         if rng.random() < augmentation.sensor:
@@ -70,7 +72,14 @@ class JointExamples:
     def _shares(self, phase: Phase) -> np.ndarray:
         return np.array([len(each.train) ** 0.5 * phase.weights.get(each.name, 1) for each in self._sources])
 
-    def _piece(self, phase: Phase, size: tuple[int, int], names: list[str], rng: np.random.Generator) -> Crop:
+    def _piece(
+        self,
+        phase: Phase,
+        size: tuple[int, int],
+        names: list[str],
+        rng: np.random.Generator,
+        on_person: float,
+    ) -> Crop:
         """A standardised piece of one frame."""
         shares, augmentation = self._shares(phase).cumsum(), phase.augmentation
         source = self._sources[int(shares.searchsorted(rng.random() * shares[-1], side="right"))]
@@ -80,11 +89,13 @@ class JointExamples:
         frame = self._frame(sample, photo)
         if augmentation.false_colour and frame.pixels.ndim == 2 and rng.random() < augmentation.false_colour:
             frame = replace(frame, pixels=sensor.through_false_colour(frame.pixels, rng))
+        elif augmentation.compressed and rng.random() < augmentation.compressed:
+            frame = replace(frame, pixels=sensor.compress(frame.pixels, rng))
         height, width = frame.mask.shape
 
         scale = self._recipe.resize.scale(width, height) * sensor.log_uniform(rng, *augmentation.zoom)
         person = None
-        if len(frame.boxes) and rng.random() < augmentation.on_person:
+        if len(frame.boxes) and rng.random() < on_person:
             person = frame.boxes[rng.integers(len(frame.boxes))]
             tall = max(float(person[3] - person[1]), 1)
             if photo:  # photos show people far larger than thermal cameras do

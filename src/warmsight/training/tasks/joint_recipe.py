@@ -19,6 +19,8 @@ class Augmentation(Strict):
     inverted: float = Field(default=0.15, ge=0, le=1)  # of those
     weather: float = Field(default=0.2, ge=0, le=1)  # people faded, or colder than the ground
     false_colour: float = Field(default=0, ge=0, le=1)  # saved in a palette as JPEG, and read back
+    compressed: float = Field(default=0, ge=0, le=1)  # saved as a poor JPEG, perhaps by a coarser sensor
+    clutter: float = Field(default=0, ge=0, le=1)  # crops with another scene laid over their ground
     pasted: float = Field(default=0, ge=0, le=20)  # mean number of people and decoys added to a crop
 
 
@@ -35,6 +37,7 @@ class Phase(Strict):
 
 class JointRecipe(DetectorRecipe):
     inherited = (
+        *DetectorRecipe.inherited,
         "backbone",
         "width",
         "saliency",
@@ -42,8 +45,6 @@ class JointRecipe(DetectorRecipe):
         "resize",
         "overview",
         "nms_iou",
-        "input",
-        "saliency_from",
     )
 
     network: Literal["joint"] = "joint"
