@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -142,3 +143,17 @@ def test_a_trained_faster_rcnn_runs_in_detector_and_reads_its_saliency_channel(f
 
     monkeypatch.setattr(pipeline, "static_saliency", lambda grey, method: np.ones(grey.shape, np.float32))
     assert Detector(model, threads=1).find(grey, 0).scores[0] != pytest.approx(best, abs=1e-5)
+
+
+def test_a_fused_model_does_not_depend_on_where_its_saliency_model_lay(figure, tmp_path):
+    data, maps, fused = [Dataset(tmp_path, "yolo", [figure])], tmp_path / "maps", tmp_path / "fused"
+    train(data, tiny_recipe("r3net"), maps)
+    first = train(data, tiny_recipe("faster-rcnn", input="fused", saliency_from=str(maps)), fused)
+    assert str(tmp_path) not in first.manifest.model_dump_json()
+
+    moved = maps.rename(tmp_path / "moved")
+    train(data, tiny_recipe("faster-rcnn", input="fused", saliency_from=str(moved)), fused, resume=True)
+    shutil.rmtree(moved)
+    tuned = train(data, tiny_recipe("faster-rcnn"), tmp_path / "tuned", start_from=fused)
+    assert tuned.manifest.stages.detector.input == "fused"
+    assert tuned.read("saliency.onnx") == first.read("saliency.onnx")

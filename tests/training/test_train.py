@@ -86,7 +86,7 @@ def test_a_copy_of_a_test_frame_is_not_trained_on(scenes, tmp_path):
 
 
 def test_fine_tuning_keeps_the_shape_and_scale_of_its_model(run):
-    start = load_model(run).manifest
+    start = load_model(run)
     recipe = inherit(load_recipe("finetune", {"nms_iou": 0.3}), start)
     assert (recipe.resize.max_short_side, recipe.nms_iou) == (128, 0.3)
     with pytest.raises(UsageError, match="is a joint model"):
@@ -102,3 +102,11 @@ def test_an_epoch_on_more_processes_than_the_batch_holds_each_frame_once(scenes)
         task.index_in_turn(step, slot) for step in range(task.steps) for slot in range(task.batch_size(step))
     ]
     assert sorted(seen) == list(range(len(task.samples)))
+
+
+def test_a_run_that_is_older_than_a_setting_goes_on(cli, scenes, tiny, run, tmp_path):
+    old = shutil.copytree(run, tmp_path / "old")
+    plan = json.loads((old / "run.json").read_text())
+    del plan["phases"][0]["augmentation"]["clutter"]
+    (old / "run.json").write_text(json.dumps(plan))
+    assert cli("train", scenes, "--recipe", tiny, "--from", "default", "--out", old, "--resume").status == 0

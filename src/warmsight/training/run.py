@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from warmsight.errors import InputError, UsageError
 from warmsight.files import atomic_path, write_atomically
 from warmsight.models.model import MANIFEST, RUN_MODEL
+from warmsight.training.tasks import parse_recipe
 
 RUN_VERSION = 1
 
@@ -47,6 +48,9 @@ class Run:
             raise InputError(
                 f"has format version {stored.get('version')}; install a newer warmsight", self.plan
             )
+        # Settings that are newer than the run stand at their defaults.
+        recipe = {key: value for key, value in stored.items() if key not in ("version", "data", "from")}
+        stored |= parse_recipe(recipe, str(self.plan)).model_dump(mode="json")
         changed = [key for key, value in (plan or {}).items() if stored.get(key) != value]
         if changed:
             raise UsageError(

@@ -15,7 +15,7 @@ from torch import nn
 from warmsight.datasets import Dataset
 from warmsight.datasets.dataset import Sample
 from warmsight.errors import UsageError
-from warmsight.models.manifest import DataCredit
+from warmsight.models.manifest import DataCredit, LearnedSaliencyStage
 from warmsight.models.model import Model, load_model
 from warmsight.training.export import load_weights, package
 from warmsight.training.hardware import best_precision, keep_freed_memory
@@ -49,7 +49,7 @@ def train(
     recipe, run = load_recipe(recipe), Run(Path(out))
     run.check(None, resume)
     start = None if start_from is None else load_model(start_from)
-    recipe = recipe if start is None else inherit(recipe, start.manifest)
+    recipe = recipe if start is None else inherit(recipe, start)
     task = TASKS[recipe.network](recipe, load_sources(datasets, recipe.validation, person, images))
     if isinstance(task, DetectorTask):
         task.stored_maps = stored_maps
@@ -58,6 +58,9 @@ def train(
     if not task.samples:
         raise UsageError(f"none of these frames can train {recipe.network}")
     plan = {**recipe.model_dump(mode="json"), "data": _describe(task.sources), "from": start and start.name}
+    earlier, holder = task.earlier_stage()
+    if holder and isinstance(earlier, LearnedSaliencyStage):  # the same model, wherever it now lies
+        plan["saliency_from"] = hashlib.sha256(holder.read(earlier.graph)).hexdigest()[:16]
     run.check(plan, resume)
     if run.finished:
         log.info("%s is finished already", run.folder)
@@ -71,7 +74,6 @@ def train(
     )
     task.processes = accelerator.num_processes
     network = _first_network(task, start, fresh=not run.checkpoint.exists())
-    task.earlier_stage()  # a wrong saliency model should stop the run now, not at its end
     task.prepare()
     accelerator.wait_for_everyone()
     if accelerator.is_main_process:

@@ -8,7 +8,8 @@ import yaml
 from pydantic import ValidationError
 
 from warmsight.errors import InputError, UsageError
-from warmsight.models.manifest import Manifest, describe_errors
+from warmsight.models.manifest import LearnedSaliencyStage, describe_errors
+from warmsight.models.model import Model
 from warmsight.training.recipe import Recipe
 from warmsight.training.task import Task
 from warmsight.training.tasks.faster_rcnn import FasterRCNNTask
@@ -44,13 +45,18 @@ def load_recipe(recipe: str | Path | Recipe, changes: Mapping[str, Any] | None =
     return parse_recipe(fields, recipe.network if isinstance(recipe, Recipe) else str(recipe))
 
 
-def inherit(recipe: Recipe, start: Manifest) -> Recipe:
+def inherit(recipe: Recipe, model: Model) -> Recipe:
     """Where the recipe is silent, take the network's shape and input from the model it starts from."""
+    start = model.manifest
     if start.recipe.get("network") != recipe.network:
         raise UsageError(
             f"the recipe trains {recipe.network}, and --from is a {start.recipe.get('network')} model"
         )
     settings = start.recipe | (start.stages.detector.model_dump() if start.stages.detector else {})
+    if recipe.model_dump(exclude_unset=True).get("input") == "thermal":
+        settings["saliency_from"] = None
+    elif isinstance(start.stages.saliency, LearnedSaliencyStage):
+        settings["saliency_from"] = model.name  # it holds its own copy of that network
     return load_recipe(
         recipe, {key: settings[key] for key in recipe.inherited if key not in recipe.model_fields_set}
     )
