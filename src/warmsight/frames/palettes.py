@@ -72,11 +72,10 @@ class Palette:
     def nearest_levels(self, luma_chroma: np.ndarray) -> np.ndarray:
         """(H, W) uint8 from a picture as Y, Cr, Cb."""
         luma, red, blue = cv2.split(luma_chroma)
-        cells = (
-            luma.astype(np.int32) << 12
-            | np.right_shift(red, 2).astype(np.int32) << 6
-            | np.right_shift(blue, 2)
-        )
+        cells = luma.astype(np.intp)
+        for chroma in (red, blue):  # in place, as fresh memory costs more than the arithmetic
+            cells <<= 6
+            cells |= np.right_shift(chroma, 2)
         levels = self._table.take(cells) - 1
         if levels.min() < 0:
             self._fill(np.unique(cells[levels < 0]))
