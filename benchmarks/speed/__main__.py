@@ -65,7 +65,9 @@ def contests(data: Path, peer_python: Path) -> Iterator[Contest]:
         ("compressed `jet`", "jet"),
         ("320×256 compressed `jet`", "small-jet"),
     ]:
-        rival = [] if name == "raw" else [("Ultralytics' ONNX predict", peer("predict", f"{name}.npy"))]
+        # The peer takes no counts. On the jet frames it takes twice its usual time, which would flatter us.
+        alone = name in ("raw", "jet", "small-jet")
+        rival = [] if alone else [("Ultralytics' ONNX predict", peer("predict", f"{name}.npy"))]
         yield [(f"`Detector`, {label} array, `fast`", ours("detect", "fast", f"{name}.npy"))], rival
     yield [("`Detector.stream`, 300-frame video, tracked, `fast`", ours("stream", "clip.mp4"))], []
 
