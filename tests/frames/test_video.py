@@ -123,3 +123,22 @@ def test_a_pipe_is_not_taken_for_an_empty_file(scene, tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     threading.Thread(target=pipe.write_bytes, args=(content,), daemon=True).start()
     assert len(list(read_frames(*find_sources([pipe])))) == 3
+
+
+def test_tags_that_are_not_utf_8_do_no_harm(scene, tmp_path):
+    path = write_video(tmp_path / "a.avi", scene, "mjpeg", "yuvj420p", 3)
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "Tür ".encode("latin-1")))
+    assert len(list(read_video(str(path), path.name))) == 3
+
+
+@pytest.mark.parametrize("matrix", ["bt709", "smpte170m"])
+def test_colours_follow_the_matrix_that_the_video_names(matrix, tmp_path):
+    luma, blue, red = {"bt709": (63, 102, 240), "smpte170m": (81, 90, 240)}[matrix]  # pure red in each
+    planes = np.repeat(np.uint8([luma, blue, red]), [64, 16, 16])[:, None].repeat(64, axis=1)
+    with av.open(str(tmp_path / "a.h264"), "w") as container:
+        options = {"x264-params": f"colormatrix={matrix}"}
+        stream = container.add_stream("libx264", rate=10, width=64, height=64, options=options)
+        container.mux(stream.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")) + stream.encode())
+    ((pixels, _),) = read_video(str(tmp_path / "a.h264"), "a.h264")
+    assert pixels[32, 32].tolist() == pytest.approx([0, 0, 255], abs=4)

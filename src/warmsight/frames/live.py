@@ -12,7 +12,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from warmsight.errors import InputError
-from warmsight.frames.video import DECODER_OPTIONS, TIMEOUT, to_pixels, video_stream
+from warmsight.frames.video import ANY_TAGS, DECODER_OPTIONS, TIMEOUT, to_pixels, video_stream
 
 log = logging.getLogger(__name__)
 
@@ -131,7 +131,7 @@ class Receiver(threading.Thread):
             DECODER_OPTIONS,
             container_options=options,
             timeout=TIMEOUT,
-            metadata_errors="ignore",
+            **ANY_TAGS,
         )
 
 

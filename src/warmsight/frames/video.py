@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
@@ -18,6 +19,8 @@ CONTAINERS = (
     "h264,hevc,m4v,mjpeg,jpeg_pipe,png_pipe,yuv4mpegpipe"
 )
 DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS)}
+# Recorders write tags in any encoding. PyAV 19 takes them as they come, but needs Python 3.12.
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 TIMEOUT = 5.0  # seconds without data after which a connection counts as lost
 PLANAR_8_BIT = {f"yuv{full}{layout}p" for full in ("", "j") for layout in (420, 422, 444)}
 FULL_RANGE = 2
@@ -37,7 +40,7 @@ def read_video(location: str, name: str, remote: bool = False) -> Iterator[tuple
             options=DECODER_OPTIONS,
             container_options={"format_whitelist": CONTAINERS, "protocol_whitelist": protocols},
             timeout=TIMEOUT if remote else None,
-            metadata_errors="ignore",
+            **ANY_TAGS,
         )
     except av.FFmpegError as error:
         raise InputError(
