@@ -1,5 +1,6 @@
 """The `warmsight` command. Command files import the library inside their function, to start quickly."""
 
+import io
 import logging
 import sys
 from importlib import import_module
@@ -40,6 +41,8 @@ def build_app(names: list[str]) -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     """Run a command, with messages on standard error and no traceback for a user's mistake."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="surrogateescape")  # a file's name need not be UTF-8
     log = logging.getLogger("warmsight")
     log.handlers = [logging.StreamHandler()]
     log.setLevel(logging.INFO)

@@ -83,9 +83,10 @@ def command(
     lowest_drawn = job.detector.threshold if threshold is None and not track else 0
     started = time.monotonic()
     with ExitStack() as stack:
+        stack.enter_context(closing(job))
         stack.enter_context(_stopping_on_signals(job.stop))
         viewers = [stack.enter_context(closing(each)) for each in _viewers(job, draw, show, port)]
-        results = stack.enter_context(closing(job.run()))
+        results = stack.enter_context(closing(job.run(viewers[0] if draw else None)))
         if sys.stderr.isatty() and (out or not sys.stdout.isatty()):
             stack.enter_context(_progress(job))
         for frame, people in results:

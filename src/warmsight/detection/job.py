@@ -4,8 +4,10 @@ import hashlib
 import logging
 import threading
 from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
+from typing import Protocol
 
 from warmsight.detection.detections import Detections
 from warmsight.detection.detector import Detector, check_threshold
@@ -13,7 +15,7 @@ from warmsight.detection.result_file import ResultWriter
 from warmsight.detection.result_formats import FORMATS, FrameResult
 from warmsight.detection.streaming import SourceEnd, detect_frames, read_sources
 from warmsight.errors import UsageError
-from warmsight.files import refuse_overwriting
+from warmsight.files import exclusive, refuse_overwriting
 from warmsight.frames.options import AUTOMATIC, FrameOptions
 from warmsight.frames.reading import Frame
 from warmsight.frames.sources import SUFFIXES, Source, find_sources
@@ -24,8 +26,21 @@ log = logging.getLogger(__name__)
 MAX_WORKERS = 4  # frames in the network at once; each holds its own activations
 
 
+class Drawings(Protocol):
+    """Where the caller of `DetectionJob.run` saves the frames. It can lag behind the results."""
+
+    def first_missing(self, source: Source, done: int) -> int:
+        """The frame to draw next, when the results hold the source's first `done` frames."""
+
+    def end_source(self) -> None:
+        """Bring all that was drawn to the disk."""
+
+
 class DetectionJob:
-    """Checks its arguments when made. `run` does the work, and ends early and cleanly once `stop` is set."""
+    """Checks its arguments when made. `run` does the work, and ends early and cleanly once `stop` is set.
+
+    `out` is locked from when the job is made until `run` ends, or until `close`.
+    """
 
     def __init__(
         self,
@@ -53,6 +68,8 @@ class DetectionJob:
         self.is_live = self.sources[0].kind == "live"
         if format == "mot" and len(self.sources) > 1 and any(each.kind != "stills" for each in self.sources):
             raise UsageError("a MOT file holds one sequence; run one job for each video")
+        if out == Path("/dev/stdout"):  # it may lead to a file that the shell appends to
+            out = None
         if out is not None:
             _check_output(out, [model, *(source.location for source in self.sources if source.is_file)])
 
@@ -68,41 +85,64 @@ class DetectionJob:
         settings["model"] = _digest([manifest])
         if format in ("kaist", "mot"):  # frames are numbered by their place among the sources
             settings["sources"] = _digest([source.name for source in self.sources])
-        self._writer = ResultWriter(out, format, None if self.is_live else settings, resume)
-        if strangers := self._writer.done.keys() - {source.name for source in self.sources}:
-            raise UsageError(
-                f"{out} holds {min(strangers)}, which is not among these sources; name them as before"
-            )
+        with ExitStack() as lock:
+            if out is not None:
+                lock.enter_context(exclusive(out))
+            self._writer = ResultWriter(out, format, None if self.is_live else settings, resume)
+            if strangers := self._writer.done.keys() - {source.name for source in self.sources}:
+                raise UsageError(
+                    f"{out} holds {min(strangers)}, which is not among these sources; name them as before"
+                )
+            self._lock = lock.pop_all()
 
         self.stop = threading.Event()
         self.frames = self.people = self.dropped = self.failed = 0
         self.sources_ended = len(self._writer.ended)
 
-    def run(self) -> Generator[tuple[Frame, Detections], None, None]:
-        """Give each frame and its people, and write them when the caller is done with them."""
+    def run(self, drawings: Drawings | None = None) -> Generator[tuple[Frame, Detections], None, None]:
+        """Give each frame and its people, and write them when the caller is done with them.
+
+        A resumed job also gives the frames that are in its results and not in `drawings`.
+        """
+        with self._lock:
+            try:
+                yield from self._detect(drawings)
+            finally:
+                self._writer.close(complete=self.is_complete)
+
+    def close(self) -> None:
+        self._lock.close()
+
+    def _detect(self, drawings: Drawings | None) -> Iterator[tuple[Frame, Detections]]:
         writer = self._writer
         waiting = [source for source in self.sources if source.name not in writer.ended]
-        frames = read_sources(self.detector, waiting, self.stop, writer.done)
+        drawn = dict(writer.done)
+        for source in waiting:
+            if drawings and source.name in drawn:
+                drawn[source.name] = drawings.first_missing(source, writer.done[source.name])
+        starts = {name: min(done, drawn[name]) for name, done in writer.done.items()}
+        frames = read_sources(self.detector, waiting, self.stop, starts)
         first_track = writer.last_track + 1 if self._track else None
         counts = dict(writer.done)
         firsts = self._first_numbers(counts)
         first = next(firsts, 0)
-        try:
-            for item in detect_frames(
-                self.detector, frames, self._threshold, first_track=first_track, workers=self._workers
-            ):
-                if isinstance(item, SourceEnd):
-                    self._end(item)
-                    first = next(firsts, 0)
-                    continue
-                frame, people = item
+        for item in detect_frames(
+            self.detector, frames, self._threshold, first_track=first_track, workers=self._workers
+        ):
+            if isinstance(item, SourceEnd):
+                if drawings:
+                    drawings.end_source()  # a source that is noted as ended is never drawn again
+                self._end(item)
+                first = next(firsts, 0)
+                continue
+            frame, people = item
+            if frame.index >= drawn.get(frame.source, 0):
                 yield item
+            if frame.index >= writer.done.get(frame.source, 0):
                 writer.write(FrameResult.of(frame, people, first + frame.index, bool(self._kaist_numbers)))
                 counts[frame.source] = frame.index + 1
                 self.frames, self.people = self.frames + 1, self.people + len(people)
                 self.dropped = frame.dropped or 0
-        finally:
-            writer.close(complete=self.is_complete)
 
     @property
     def is_complete(self) -> bool:

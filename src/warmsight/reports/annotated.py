@@ -2,14 +2,16 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack, closing, suppress
 from fractions import Fraction
+from itertools import count
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from warmsight.errors import UsageError
-from warmsight.files import write_atomically
+from warmsight.files import OutputInUse, exclusive, write_atomically
 from warmsight.frames.drawings import MARK, encode_drawing, is_drawing
 from warmsight.frames.reading import Frame
 from warmsight.frames.sources import Source, mirrored_paths
@@ -18,35 +20,92 @@ TICKS_PER_SECOND = 90_000
 
 
 class AnnotatedFiles:
-    """Writes into `folder`, which mirrors the sources' own folders, so that like names do not clash."""
+    """Writes into `folder`, which mirrors the sources' own folders, so that like names do not clash.
+
+    A job with several sources locks the folder. One with a single source locks only its own drawing, so that
+    a job for each camera or file can share the folder.
+    """
 
     def __init__(self, folder: Path, sources: Sequence[Source]) -> None:
         if folder.exists() and not folder.is_dir():
             raise UsageError(f"{folder} is a file; --draw takes a folder")
-        self._paths = _plan(folder, sources)
+        self._job_lock, self._video_files = ExitStack(), ExitStack()
         self._video: VideoWriter | None = None
-        self._video_source = ""
+        if sources[0].kind == "live":
+            self._locked = self._lock_new_recording(folder)
+            self._paths = {sources[0].name: str(self._locked)}
+        else:
+            self._paths = _plan(folder, sources)
+            self._locked = folder if len(sources) > 1 else Path(self._paths[sources[0].name])
+            self._job_lock.enter_context(exclusive(self._locked))
+
+    def first_missing(self, source: Source, done: int) -> int:
+        """The frame to draw next, when the results hold `done`. A crash loses a video's last fragment."""
+        path = Path(self._paths[source.name])
+        if source.kind == "stills" or not path.exists():
+            return done
+        drawn = 0
+        while drawn < done:
+            frames = _playable_frames(_part(path, drawn))
+            # A frame is drawn just before its results are written. A part with any more is an earlier job's.
+            if not 0 < frames <= done + 1 - drawn:
+                break
+            drawn += frames
+        return drawn
 
     def write(self, frame: Frame, picture: np.ndarray) -> None:
         path = Path(self._paths[frame.source])
-        if frame.source != self._video_source:
-            self.close()
         if frame.time is None:
             if frame.index:
                 path = _spare(path.with_stem(f"{path.stem}.page-{frame.index:06}"))
             write_atomically(path, encode_drawing(picture, path.suffix))
             return
         if self._video is None:
-            if frame.index and frame.dropped is None:  # a resumed job keeps the part that it drew before
-                path = _spare(path.with_stem(f"{path.stem}.from-{frame.index}"))
-            self._video = VideoWriter(path, endless=frame.dropped is not None, comment=MARK)
-            self._video_source = frame.source
+            if path != self._locked:  # a job with this one source may be drawing it
+                self._video_files.enter_context(exclusive(path))
+            is_live = frame.dropped is not None
+            path = path if is_live else _spare(_part(path, frame.index))
+            self._video = self._video_files.enter_context(closing(VideoWriter(path, is_live, MARK)))
         self._video.write(picture, frame.time)
 
+    def end_source(self) -> None:
+        self._video = None
+        self._video_files.close()
+
     def close(self) -> None:
-        video, self._video = self._video, None
-        if video:
-            video.close()
+        with self._job_lock:
+            self.end_source()
+
+    def _lock_new_recording(self, folder: Path) -> Path:
+        """Named by the time, and never as another is, since a recording cannot be made again."""
+        stem, copies = time.strftime("live-%Y%m%d-%H%M%S"), count(1)
+        while True:
+            copy = next(copies)
+            path = folder / f"{stem}{f'-{copy}' if copy > 1 else ''}.mp4"
+            with suppress(OutputInUse), ExitStack() as lock:
+                lock.enter_context(exclusive(path))
+                if not path.exists():
+                    self._job_lock.push(lock.pop_all())
+                    return path
+
+
+def _part(video: Path, first_frame: int) -> Path:
+    """A resumed job keeps what it drew before, and draws the rest into another file."""
+    return video.with_stem(f"{video.stem}.from-{first_frame}") if first_frame else video
+
+
+def _playable_frames(video: Path) -> int:
+    """Counted by their packets, which is far quicker than decoding. A torn one is the end."""
+    import av  # slow to load, and stills do without it
+
+    frames = 0
+    if is_drawing(video):
+        with suppress(av.FFmpegError), av.open(f"file:{video}", format="mp4") as container:
+            for packet in container.demux():
+                if packet.is_corrupt or not packet.size:
+                    break
+                frames += 1
+    return frames
 
 
 def _plan(folder: Path, sources: Sequence[Source]) -> dict[str, str]:
@@ -59,12 +118,10 @@ def _plan(folder: Path, sources: Sequence[Source]) -> dict[str, str]:
         raise UsageError(f"{folder} holds inputs of this job; give --draw a folder apart from them")
     paths, taken = {}, set()
     for source, name in names.items():
-        if source.kind == "live":  # named by the time, as a recording cannot be made again
-            name = Path(time.strftime("live-%Y%m%d-%H%M%S"))
         picture_suffix = ".jpg" if name.suffix.lower() in (".jpg", ".jpeg") else ".png"
         suffix = picture_suffix if source.kind == "stills" else ".mp4"
         path, copy = folder / name.with_suffix(suffix), 1
-        while str(path).casefold() in taken or (source.kind == "live" and path.exists()):
+        while str(path).casefold() in taken:
             copy += 1
             path = folder / name.with_name(f"{name.stem}-{copy}{suffix}")
         taken.add(str(path).casefold())
