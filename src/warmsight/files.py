@@ -85,9 +85,9 @@ def is_vacant(folder: Path) -> bool:
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
-    """Write text (as UTF-8) or bytes to `path`, whole or not at all."""
+    """Write bytes, or text as UTF-8, whole or not at all. File names in the text keep their own bytes."""
     with atomic_path(path) as draft:
-        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+        draft.write_bytes(content.encode(errors="surrogateescape") if isinstance(content, str) else content)
 
 
 def refuse_overwriting(output: Path, inputs: Iterable[str | Path]) -> None:

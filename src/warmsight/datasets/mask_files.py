@@ -72,7 +72,8 @@ class MaskFiles:
     def is_model_labelled(self, path: Path) -> bool:
         if path.parent not in self._made_by_model:
             note = self._folder.child(path.parent, MODEL_LABELLED_NOTE)
-            self._made_by_model[path.parent] = {line for _, line in read_lines(note)} if note else set()
+            lines = read_lines(note, names_files=True) if note else ()
+            self._made_by_model[path.parent] = {line for _, line in lines}
         return path.name in self._made_by_model[path.parent]
 
 

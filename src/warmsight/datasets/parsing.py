@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -13,6 +14,7 @@ import yaml
 
 from warmsight.errors import InputError
 
+_UTF_16_MARKS = ("\udcff\udcfe", "\udcfe\udcff")
 _SIGNS = {
     ".json": {
         "kaist": r'"im_name"\s*:',
@@ -36,11 +38,13 @@ def sniff(path: Path) -> str | None:
     return next((name for name, sign in signs.items() if re.search(sign, start)), None)
 
 
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError("this is not UTF-8 text; save it as UTF-8", path) from None
+def read_text(path: Path, *, names_files: bool = False) -> str:
+    """UTF-8 text. If it `names_files`, other bytes stay as they are, since a file's name can hold any."""
+    with suppress(UnicodeDecodeError):
+        text = path.read_text("utf-8-sig", errors="surrogateescape" if names_files else "strict")
+        if not text.startswith(_UTF_16_MARKS):
+            return text
+    raise InputError("this is not UTF-8 text; save it as UTF-8", path)
 
 
 def filled_lines(text: str) -> Iterator[tuple[int, str]]:
@@ -48,9 +52,9 @@ def filled_lines(text: str) -> Iterator[tuple[int, str]]:
     return ((count, line) for count, line in enumerate(text.split("\n"), 1) if line.strip(' \t,;"\xa0\x1a'))
 
 
-def read_lines(path: Path) -> Iterator[tuple[int, str]]:
+def read_lines(path: Path, *, names_files: bool = False) -> Iterator[tuple[int, str]]:
     """Numbered lines, without the blank ones and comments."""
-    for line_number, line in filled_lines(read_text(path)):
+    for line_number, line in filled_lines(read_text(path, names_files=names_files)):
         if not line.lstrip().startswith(("#", "%")):
             yield line_number, line.strip()
 

@@ -35,7 +35,7 @@ def listed_subset(samples: Sequence[Sample], list_file: Path) -> list[Sample]:
     spellings = [{fold(sample.name), fold(f"{sample.split}/{sample.name}")} for sample in samples]
     names = set().union(*spellings)
     wanted = set()
-    for line_number, line in read_lines(list_file):
+    for line_number, line in read_lines(list_file, names_files=True):
         parts = [fold(part) for part in name_parts(line)]
         tails = ("/".join(parts[start:]) for start in range(len(parts)))
         if (name := next((tail for tail in tails if tail in names), None)) is None:

@@ -66,7 +66,7 @@ def read_results(path: Path, category: str | None = None) -> ResultFile:
         raise UsageError(f"{path} is a folder; give one file for each detector, with all its frames in it")
     if not path.exists():
         raise UsageError(f"there is no result file {path}")
-    text, file = read_text(path), ResultFile(path)
+    text, file = read_text(path, names_files=True), ResultFile(path)
     if re.match(r"\s*\[\s*[{\]]", text):
         _read_coco(file, text, category)
     elif re.match(r"\s*\{", text):

@@ -24,7 +24,12 @@ def write_page(path: Path, template: Path, **context: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    write_atomically(path, environment.get_template(template.name).render(context))
+    write_atomically(path, printable(environment.get_template(template.name).render(context)))
+
+
+def printable(text: str) -> str:
+    """With a question mark for each byte of a file's name that is not UTF-8."""
+    return text.encode(errors="replace").decode()
 
 
 def save_figure(figure: "Figure", folder: Path, name: str) -> str:

@@ -10,6 +10,7 @@ from matplotlib.ticker import NullLocator
 
 from warmsight.evaluation.comparison import Comparison
 from warmsight.evaluation.scoring import Scores
+from warmsight.reports.page import printable
 
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999"]
@@ -109,4 +110,4 @@ def _legend(axes: Axes, title: str) -> None:
 
 def _plain(text: str) -> str:
     """Matplotlib reads text between dollar signs as mathematics."""
-    return text.replace("$", r"\$")
+    return printable(text).replace("$", r"\$")

@@ -84,7 +84,9 @@ class Pictures:
     def path(self, sample: Sample) -> Path:
         # Names come from label files, and must not lead out of the folder.
         parts = f"{sample.name}.png".split("/")
-        safe = (quote(part, safe=" ") if part.strip(".") else f"%{part}" for part in parts)
+        safe = (
+            quote(part, " ", errors="surrogateescape") if part.strip(".") else f"%{part}" for part in parts
+        )
         return self.folder.joinpath(sample.split or "", *safe)
 
     def __call__(self, sample: Sample) -> np.ndarray:

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from warmsight.evaluation.comparison import frames_by_condition
 from warmsight.files import write_atomically
 from warmsight.reports.drawing import GREEN, draw_box
-from warmsight.reports.page import save_figure, write_page
+from warmsight.reports.page import printable, save_figure, write_page
 from warmsight.reports.score_plots import bar_figure, miss_rate_figure
 from warmsight.saliency.pipeline import detector_input
 from warmsight.study.design import INPUTS, Input
@@ -28,7 +28,7 @@ def write_report(findings: Findings, folder: Path) -> Path:
     """Write `results.json`, `index.html`, and each figure as PDF and PNG. Gives the page's path."""
     write_atomically(folder / "results.json", json.dumps(findings.as_dict(), indent=2) + "\n")
     examples = example_frames(findings)
-    names = [findings.material.test.samples[index].name for index in examples]
+    names = [printable(findings.material.test.samples[index].name) for index in examples]
     titles = [each.title for each in INPUTS]
     figures = {
         "figure-2": _grid(

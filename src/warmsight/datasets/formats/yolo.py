@@ -90,7 +90,7 @@ def _listed_images(
             elif place.is_dir():
                 yield from ((image, split) for image in frames_among(walk(place), place))
             else:
-                for _, line in read_lines(place):
+                for _, line in read_lines(place, names_files=True):
                     yield _locate(folder, line, [place.parent, home, base]) or place.parent / line, split
 
 
