@@ -1,10 +1,15 @@
 import json
 import os
+import resource
 import signal
 import subprocess
 import sys
+from contextlib import suppress
+from functools import partial
+from itertools import accumulate, takewhile
 from pathlib import Path
 
+import av
 import pytest
 
 from warmsight import Detections, Detector
@@ -28,6 +33,17 @@ def calls(monkeypatch):
     counted.count, counted.stop_at = 0, None
     monkeypatch.setattr(Detector, "find", counted)
     return counted
+
+
+def frames_in_drawn_parts():
+    """How many frames of each drawn video decode without damage, in the order of the parts."""
+    counts = {}
+    for video in sorted(Path("drawn").glob("*.mp4"), key=lambda path: (len(path.name), path.name)):
+        counts[video.name] = 0
+        with suppress(av.FFmpegError), av.open(video) as container:
+            for packet in takewhile(lambda packet: not packet.is_corrupt, container.demux()):
+                counts[video.name] += len(packet.decode())
+    return counts
 
 
 @pytest.mark.parametrize("format", ["jsonl", "csv", "coco", "kaist"])
@@ -59,8 +75,41 @@ def test_a_killed_job_goes_on_and_its_drawing_plays(detect, window_model):
         Path(name).write_text(Path(name).read_text() + torn)
     assert detect(*JOB, "--resume", "--draw", "drawn").status == 0
     assert Path("people.txt").read_text() == detect("frames", "gate.mp4").out
-    assert len(detect("drawn/gate.from-7.mp4").out.splitlines()) == 13
-    assert len(detect("drawn/gate.mp4").out.splitlines()) >= 5
+    assert frames_in_drawn_parts() == {"gate.mp4": 5, "gate.from-5.mp4": 15}
+
+
+@pytest.mark.parametrize("shares", [[0.3], [0.6], [0.9], [0.999], [0.5, 0.4]])
+def test_each_frame_is_drawn_once_after_failed_writes(shares, detect, window_model):
+    job = ["gate.mp4", "--format", "mot", "--threads", "1", "--out", "people.txt", "--resume"]
+    whole = detect(*job[:5], "--draw", "whole").out
+    command = [sys.executable, "-B", "-m", "warmsight", "detect", *job, "--model", window_model]
+    for share in shares:
+        room = int(share * Path("whole/gate.mp4").stat().st_size)
+        fill_up = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (room, room))
+        failed = subprocess.run([*command, "--draw", "drawn"], preexec_fn=fill_up, capture_output=True)
+        assert (failed.returncode, b"Traceback" in failed.stderr) == (1, False), failed.stderr
+    assert detect(*job, "--draw", "drawn").status == 0
+    assert Path("people.txt").read_text() == whole
+    parts = frames_in_drawn_parts()
+    starts = [0, *accumulate(parts.values())]
+    assert list(parts) == ["gate.mp4", *(f"gate.from-{start}.mp4" for start in starts[1:-1])]
+    assert starts[-1] == 20
+
+
+def test_a_frame_whose_results_failed_is_not_drawn_twice(detect, monkeypatch):
+    write = ResultWriter.write
+
+    def fill_up(writer, result):
+        if result.frame == 7:
+            raise OSError("No space left on device")
+        write(writer, result)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(ResultWriter, "write", fill_up)
+        assert detect(*JOB, "--draw", "drawn").status == 1
+    assert detect(*JOB, "--draw", "drawn", "--resume").status == 0
+    assert Path("people.txt").read_text() == detect("frames", "gate.mp4").out
+    assert frames_in_drawn_parts() == {"gate.mp4": 8, "gate.from-8.mp4": 12}
 
 
 def test_older_results_stay_until_the_new_ones_are_complete(detect, calls):

@@ -2,6 +2,8 @@
 
 import json
 import logging
+import signal
+import sys
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -24,6 +26,13 @@ Split = Annotated[
     typer.Option(help="train, val, test, a subset such as test-night or train-masks, or a list of frames."),
 ]
 NewFolder = Annotated[Path, typer.Option(help="A new or empty folder.")]
+
+
+@command.callback()
+def _clean_up_when_terminated(context: typer.Context) -> None:
+    # By default SIGTERM ends Python on the spot, which would leave half a data set as a hidden draft.
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    context.call_on_close(lambda: signal.signal(signal.SIGTERM, before))
 
 
 @command.command()
@@ -103,7 +112,7 @@ def subset(
     from warmsight.datasets import load_dataset, mask_subset
     from warmsight.datasets.subsets import frame_list
     from warmsight.errors import UsageError
-    from warmsight.files import write_atomically
+    from warmsight.files import exclusive, write_atomically
 
     dataset = load_dataset(source, split, person, images=images)
     dataset = replace(dataset, samples=dataset.samples[::step])
@@ -112,10 +121,11 @@ def subset(
         print(frame_list(dataset), end="")
     elif out.suffix.lower() != ".txt":
         _write(dataset, out, format.lower())
-    elif out.exists():  # it may be one of the data set's own lists or label files
-        raise UsageError(f"{out} is already there; name a new file")
     else:
-        write_atomically(out, frame_list(dataset))
+        with exclusive(out):
+            if out.exists():  # it may be one of the data set's own lists or label files
+                raise UsageError(f"{out} is already there; name a new file")
+            write_atomically(out, frame_list(dataset))
         log.info("listed %d frames in %s", len(dataset), out)
 
 
@@ -133,15 +143,16 @@ def masks(
 ) -> None:
     """Make a person mask from each box, as PNG files and as a VIA project to correct them in."""
     from warmsight.datasets import load_dataset
-    from warmsight.datasets.writing import VIA_PROJECT, require_new_folder
+    from warmsight.datasets.writing import VIA_PROJECT, fill_folder, new_folder
     from warmsight.saliency.dataset_masks import add_masks
 
-    require_new_folder(out, source)
-    given = load_dataset(source, split, person, images=images)
-    dataset = add_masks(
-        given, method, model=model, threads=threads, overwrite=overwrite, progress=with_progress
-    )
-    _write(dataset, out, "via")
+    with new_folder(out, source) as draft:
+        given = load_dataset(source, split, person, images=images)
+        dataset = add_masks(
+            given, method, model=model, threads=threads, overwrite=overwrite, progress=with_progress
+        )
+        losses = fill_folder(draft, dataset, out, "via", with_progress)
+    _tell(dataset, out, losses)
     made = sum(new is not old for new, old in zip(dataset, given, strict=True))
     kept = f" and kept {len(given) - made} (--all makes those anew)" if made < len(given) else ""
     log.info("made %d model-labelled masks%s; to correct them, open %s in VIA", made, kept, out / VIA_PROJECT)
@@ -150,6 +161,10 @@ def masks(
 def _write(dataset: "Dataset", out: Path, format: str) -> None:
     from warmsight.datasets.writing import write_dataset
 
-    for loss in write_dataset(dataset, out, format, with_progress):
+    _tell(dataset, out, write_dataset(dataset, out, format, with_progress))
+
+
+def _tell(dataset: "Dataset", out: Path, losses: list[str]) -> None:
+    for loss in losses:
         log.info("note: %s", loss)
     log.info("wrote %d frames to %s", len(dataset), out)

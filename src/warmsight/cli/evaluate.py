@@ -1,5 +1,6 @@
 import json
 import logging
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -65,31 +66,35 @@ def command(
     """Score detections against labels: miss rate, AP50 and COCO AP."""
     from warmsight.errors import UsageError
     from warmsight.evaluation import evaluate
+    from warmsight.files import exclusive
     from warmsight.reports.tables import comparison_tables
 
     if report and report.exists() and not report.is_dir():
         raise UsageError(f"{report} is a file; --report takes a folder")
-    comparison = evaluate(
-        dataset,
-        results or [],
-        model=model or [],
-        split=split,
-        protocol=protocol,
-        min_height=min_height,
-        false_alarms=false_alarms,
-        intervals=True if report and intervals is None else intervals,
-        person=person,
-        images=images,
-        category=category,
-        threshold=threshold,
-        threads=threads,
-        device=device,
-    )
-    print(
-        json.dumps(comparison.as_dict()) if as_json else "\n\n".join(map(str, comparison_tables(comparison)))
-    )
-    if report:
-        from warmsight.reports.evaluation_report import write_report
+    with exclusive(report) if report else nullcontext():
+        comparison = evaluate(
+            dataset,
+            results or [],
+            model=model or [],
+            split=split,
+            protocol=protocol,
+            min_height=min_height,
+            false_alarms=false_alarms,
+            intervals=True if report and intervals is None else intervals,
+            person=person,
+            images=images,
+            category=category,
+            threshold=threshold,
+            threads=threads,
+            device=device,
+        )
+        print(
+            json.dumps(comparison.as_dict())
+            if as_json
+            else "\n\n".join(map(str, comparison_tables(comparison)))
+        )
+        if report:
+            from warmsight.reports.evaluation_report import write_page_and_plots
 
-        page = write_report(comparison, report, f"Detection scores on {dataset.resolve().name}")
-        logging.getLogger(__name__).info("wrote %s", page)
+            page = write_page_and_plots(comparison, report, f"Detection scores on {dataset.resolve().name}")
+            logging.getLogger(__name__).info("wrote %s", page)

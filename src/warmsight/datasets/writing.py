@@ -3,7 +3,6 @@
 import glob
 import json
 import re
-import secrets
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -22,7 +21,7 @@ from warmsight.datasets.formats import coco, via, yolo
 from warmsight.datasets.mask_files import MODEL_LABELLED_NOTE
 from warmsight.datasets.outlines import Patch, split_by_box
 from warmsight.errors import UsageError
-from warmsight.files import write_atomically
+from warmsight.files import atomic_folder, exclusive, is_vacant, write_atomically
 
 FORMATS = ("coco", "yolo", "via")
 VIA_PROJECT = "via_project.json"
@@ -38,60 +37,59 @@ def write_dataset(
     """Write a new folder, whole or not at all, and return a sentence for each thing that it cannot hold."""
     if format not in FORMATS:
         raise UsageError(f"cannot write {format!r}; the formats are {', '.join(FORMATS)}")
-    require_new_folder(out, dataset.path)
+    with new_folder(out, dataset.path) as draft:
+        return fill_folder(draft, dataset, out, format, progress)
+
+
+@contextmanager
+def new_folder(out: Path, source: Path) -> Iterator[Path]:
+    """Keep `out` for a data set made from `source`, and yield the draft that becomes it."""
+    if source.is_dir() and out.resolve().is_relative_to(source.resolve()):
+        raise UsageError(f"{out} is inside {source}, and would become part of it; name a folder outside")
+    with exclusive(out):
+        if not is_vacant(out):
+            raise UsageError(f"{out} is already there; name a new or empty folder")
+        with atomic_folder(out) as draft:
+            yield draft
+
+
+def fill_folder(
+    folder: Path,
+    dataset: Dataset,
+    out: Path,
+    format: str,
+    progress: Callable[[list[Sample]], Iterable[Sample]],
+) -> list[str]:
+    """`write_dataset`, for a caller that holds the draft `folder` of `new_folder(out)`."""
     if not len(dataset):
         raise UsageError(f"no frame of {dataset.path} was chosen, so there is nothing to write")
     has_images = any(sample.image for sample in dataset)
     stems = dict(zip(dataset, _stems(dataset), strict=True))
     entries: dict[str | None, list[Any]] = defaultdict(list)
-    with _new_folder(out) as folder:
-        for sample in progress(list(dataset)):
-            place = Path(sample.split or "", stems[sample])
-            name = place.name + (sample.image.suffix if sample.image else ".jpg")
-            if has_images:
-                _copy_image(sample, folder / "images" / place.with_name(name))
-            patches = _write_mask(sample, folder / "masks" / f"{place}.png")
-            if format == "yolo":
-                text = yolo.label_text(mend_boxes(sample, []).boxes, sample.size)
-                write_atomically(folder / "labels" / f"{place}.txt", text)
-            elif format == "coco":
-                entries[sample.split].append(coco.entry(sample, name, patches))
-            else:
-                file_name = ("images" / place.with_name(name)).as_posix()
-                entries[None].append(via.entry(sample, file_name, patches))
-
+    for sample in progress(list(dataset)):
+        place = Path(sample.split or "", stems[sample])
+        name = place.name + (sample.image.suffix if sample.image else ".jpg")
+        if has_images:
+            _copy_image(sample, folder / "images" / place.with_name(name))
+        patches = _write_mask(sample, folder / "masks" / f"{place}.png")
         if format == "yolo":
-            write_atomically(folder / "data.yaml", _yolo_settings(stems))
+            text = yolo.label_text(mend_boxes(sample, []).boxes, sample.size)
+            write_atomically(folder / "labels" / f"{place}.txt", text)
         elif format == "coco":
-            for split, frames in entries.items():
-                name = f"instances_{split}.json" if split else "instances.json"
-                write_atomically(folder / "annotations" / name, json.dumps(coco.document(frames)))
+            entries[sample.split].append(coco.entry(sample, name, patches))
         else:
-            write_atomically(folder / VIA_PROJECT, json.dumps(via.project(entries[None], out)))
+            file_name = ("images" / place.with_name(name)).as_posix()
+            entries[None].append(via.entry(sample, file_name, patches))
+
+    if format == "yolo":
+        write_atomically(folder / "data.yaml", _yolo_settings(stems))
+    elif format == "coco":
+        for split, frames in entries.items():
+            name = f"instances_{split}.json" if split else "instances.json"
+            write_atomically(folder / "annotations" / name, json.dumps(coco.document(frames)))
+    else:
+        write_atomically(folder / VIA_PROJECT, json.dumps(via.project(entries[None], out)))
     return list(_losses(dataset, format))
-
-
-def require_new_folder(out: Path, source: Path) -> None:
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise UsageError(f"{out} is already there; name a new or empty folder")
-    if source.is_dir() and out.resolve().is_relative_to(source.resolve()):
-        raise UsageError(f"{out} is inside {source}, and would become part of it; name a folder outside")
-
-
-@contextmanager
-def _new_folder(out: Path) -> Iterator[Path]:
-    out = out.resolve()
-    draft = out.with_name(f".draft-{secrets.token_hex(6)}")
-    draft.mkdir(parents=True)
-    try:
-        yield draft
-        if out.exists():  # it is empty, and may be where the user stands
-            for item in draft.iterdir():
-                item.rename(out / item.name)
-        else:
-            draft.rename(out)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
 
 
 def _stems(dataset: Dataset) -> Iterator[str]:
@@ -119,7 +117,9 @@ def _write_mask(sample: Sample, path: Path) -> list[Patch | None]:
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(mask.astype(np.uint8) * 255).save(path)
     if sample.mask_is_model_labelled:
-        with (path.parent / MODEL_LABELLED_NOTE).open("a", encoding="utf-8") as note:
+        with (path.parent / MODEL_LABELLED_NOTE).open(
+            "a", encoding="utf-8", errors="surrogateescape"
+        ) as note:
             print(path.name, file=note)
     return split_by_box(mask, sample.boxes)
 

@@ -9,7 +9,7 @@ import numpy as np
 from warmsight.datasets.checks import require_image, require_size
 from warmsight.datasets.dataset import Dataset, Sample
 from warmsight.datasets.stats import groups, heights
-from warmsight.files import atomic_path, write_atomically
+from warmsight.files import atomic_path, exclusive, write_atomically
 from warmsight.frames import prepare_frame
 from warmsight.reports.drawing import GREEN, draw_box, draw_label
 
@@ -20,10 +20,11 @@ AMBER, WHITE = (0, 170, 255), (255, 255, 255)
 def write_figures(dataset: Dataset, folder: Path) -> list[Path]:
     """Write the plots and, if there are images, the contact sheet."""
     written = [folder / "people-per-frame.png", folder / "heights.png"]
-    _write_plots(dataset, *written)
-    if shown := [sample for sample in dataset if sample.image]:
-        written.append(folder / "contact-sheet.png")
-        write_atomically(written[-1], cv2.imencode(".png", contact_sheet(shown))[1].tobytes())
+    with exclusive(folder):
+        _write_plots(dataset, *written)
+        if shown := [sample for sample in dataset if sample.image]:
+            written.append(folder / "contact-sheet.png")
+            write_atomically(written[-1], cv2.imencode(".png", contact_sheet(shown))[1].tobytes())
     return written
 
 

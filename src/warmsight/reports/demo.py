@@ -7,7 +7,7 @@ import numpy as np
 
 from warmsight.detection.detections import Detections
 from warmsight.errors import UsageError
-from warmsight.files import write_atomically
+from warmsight.files import exclusive, write_atomically
 from warmsight.reports.drawing import draw_people
 from warmsight.saliency.fusion import to_8_bit
 
@@ -23,4 +23,5 @@ def save_demo_picture(path: Path, frame: np.ndarray, people: Detections) -> None
     for title, panel in panels.items():
         framed.append(cv2.copyMakeBorder(panel, 48, 4, 4, 4, cv2.BORDER_CONSTANT, value=(255, 255, 255)))
         cv2.putText(framed[-1], title, (6, 34), cv2.FONT_HERSHEY_SIMPLEX, 1, (30, 30, 30), 1, cv2.LINE_AA)
-    write_atomically(path, cv2.imencode(".png", np.hstack(framed))[1].tobytes())
+    with exclusive(path):
+        write_atomically(path, cv2.imencode(".png", np.hstack(framed))[1].tobytes())

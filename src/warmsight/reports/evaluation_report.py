@@ -12,7 +12,7 @@ from warmsight.errors import InputError
 from warmsight.evaluation.comparison import Comparison, Result
 from warmsight.evaluation.matching import Matches
 from warmsight.evaluation.mistakes import Mistake, worst_false_alarms, worst_misses
-from warmsight.files import refuse_overwriting
+from warmsight.files import exclusive, refuse_overwriting
 from warmsight.frames import prepare_frame
 from warmsight.reports.page import embed_picture, save_figure, write_page
 from warmsight.reports.score_plots import bar_figure, miss_rate_figure, precision_figure
@@ -37,7 +37,13 @@ Pictures = list[tuple[str, str]]  # address, caption
 
 def write_report(comparison: Comparison, folder: str | Path, title: str = "Detection scores") -> Path:
     """Write `index.html`, which needs no other file, and its plots as PDF and PNG. Gives the page's path."""
-    page = Path(folder) / "index.html"
+    with exclusive(Path(folder)):
+        return write_page_and_plots(comparison, Path(folder), title)
+
+
+def write_page_and_plots(comparison: Comparison, folder: Path, title: str) -> Path:
+    """`write_report`, for a caller that holds the folder's lock."""
+    page = folder / "index.html"
     images = [sample.image for sample in comparison.samples if sample.image and sample.image.is_file()]
     for name in PLOTS:
         refuse_overwriting(page.with_name(f"{name}.png"), images)

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from warmsight.errors import InputError, UsageError
-from warmsight.files import write_atomically
+from warmsight.files import exclusive, is_vacant, write_atomically
 from warmsight.frames.options import AUTOMATIC, FrameOptions
 from warmsight.frames.reading import read_frames
 from warmsight.frames.sources import MAPS_MARKER, Source, find_sources, mirrored_paths
@@ -28,7 +28,7 @@ class MapFiles:
         if folder.exists() and not folder.is_dir():
             raise UsageError(f"{folder} is a file; --out takes a folder")
         self._folder, self._options = folder, options
-        self._owned = (folder / MAPS_MARKER).exists() or not any(folder.glob("*"))
+        self._owned = (folder / MAPS_MARKER).exists() or is_vacant(folder)
         found = find_sources(sources, options)
         if found[0].kind == "live":
             raise UsageError("a camera or stream never ends; record it, and give the file")
@@ -47,8 +47,13 @@ class MapFiles:
 
     def write(self, make: SaliencyMaker, fuse: bool = False) -> Iterator[bool]:
         """Do one source after another, and give whether each was read to its end."""
+        with exclusive(self._folder):
+            yield from self._write(make, fuse)
+
+    def _write(self, make: SaliencyMaker, fuse: bool) -> Iterator[bool]:
         if self._owned:
-            write_atomically(self._folder / MAPS_MARKER, "")
+            self._folder.mkdir(parents=True, exist_ok=True)
+            (self._folder / MAPS_MARKER).touch()
         for source, stem in zip(self.sources, self._stems, strict=True):
             try:
                 for frame in read_frames(source, self._options):

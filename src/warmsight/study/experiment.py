@@ -23,7 +23,7 @@ from warmsight.evaluation.comparison import compare
 from warmsight.evaluation.model_runs import run_model
 from warmsight.evaluation.protocols import Protocol, choose_protocol
 from warmsight.evaluation.saliency_scores import score_saliency
-from warmsight.files import write_atomically
+from warmsight.files import exclusive, write_atomically
 from warmsight.models.model import load_model
 from warmsight.progress import with_progress
 from warmsight.saliency.dataset_masks import add_masks
@@ -62,9 +62,12 @@ def run_study(
     counted = choose_protocol(protocol or ("reasonable" if material.test.format == "kaist" else "all"))
     if root.resolve().is_relative_to(data_root(Path(dataset).absolute()).resolve()):
         raise UsageError(f"--out {out} lies in the data set, where its maps would be read as frames")
-    claim_folder(root)
-    experiment = Experiment(design, material, root)
+    with exclusive(root):
+        claim_folder(root)
+        return _run_stages(Experiment(design, material, root), counted)
 
+
+def _run_stages(experiment: "Experiment", protocol: Protocol) -> Findings:
     waiting = [stage for stage in experiment.stages.values() if not stage.finished]
     if waiting:
         log.info(
@@ -78,8 +81,8 @@ def run_study(
         log.info("stage %d of %d, %s: %s", number, len(experiment.stages), stage.name, state)
         stage.run()
 
-    findings = experiment.findings(counted)
-    log.info("the report is %s", write_report(findings, root))
+    findings = experiment.findings(protocol)
+    log.info("the report is %s", write_report(findings, experiment.root))
     return findings
 
 
