@@ -2,7 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from warmsight.errors import UsageError, WarmsightError
+from warmsight.errors import UsageError
+from warmsight.frames.scene import generate_scene
 from warmsight.saliency.static import STATIC_METHODS, static_saliency
 
 pytestmark = pytest.mark.parametrize("method", STATIC_METHODS)
@@ -45,10 +46,15 @@ def test_tiny_frames_keep_their_size(method, shape):
     assert np.isfinite(saliency).all()
 
 
-def test_a_hidden_contrib_module_is_explained(method, monkeypatch):
-    monkeypatch.delattr(cv2, "saliency")
-    with pytest.raises(WarmsightError, match="another OpenCV wheel"):
-        static_saliency(scene(), method)
+@pytest.mark.skipif(not hasattr(cv2, "saliency"), reason="needs a contrib wheel of OpenCV")
+@pytest.mark.parametrize("size", [(640, 512), (161, 117), (9, 5)])
+def test_the_maps_are_those_of_opencv_contrib(method, size):
+    grey = cv2.resize(generate_scene()[0], size)
+    kind, tolerance = {"fine-grained": ("FineGrained", 0), "spectral-residual": ("SpectralResidual", 1e-3)}[
+        method
+    ]
+    _, expected = getattr(cv2.saliency, f"StaticSaliency{kind}_create")().computeSaliency(grey)
+    np.testing.assert_allclose(static_saliency(grey, method), expected, rtol=0, atol=tolerance)
 
 
 def test_an_unknown_method_lists_the_known(method):

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import sys
 from importlib import import_module
 
@@ -43,6 +44,7 @@ def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="surrogateescape")  # a file's name need not be UTF-8
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # bad files are named by our own messages
     log = logging.getLogger("warmsight")
     log.handlers = [logging.StreamHandler()]
     log.setLevel(logging.INFO)
