@@ -10,6 +10,10 @@ import numpy as np
 
 from warmsight.errors import InputError, UsageError
 
+CGROUP = Path("/sys/fs/cgroup")
+QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])  # versions 2 and 1
+CUDA = "CUDAExecutionProvider"
+
 
 def import_onnxruntime() -> ModuleType:
     """ONNX Runtime reports usage unless it is told not to before it loads."""
@@ -23,9 +27,11 @@ def import_onnxruntime() -> ModuleType:
 def available_cores() -> int:
     """The cores that this process may use, also inside a container with a quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with suppress(OSError, ValueError):  # no such file, or `max` for no quota
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-        cores = min(cores, math.ceil(quota / period))
+    for files in QUOTA_FILES:
+        with suppress(OSError, ValueError):  # no such file, or version 2's `max` for no quota
+            quota, period = map(int, " ".join((CGROUP / file).read_text() for file in files).split())
+            if quota > 0:  # version 1 has -1 for none
+                cores = min(cores, math.ceil(quota / period))
     return cores
 
 
@@ -42,6 +48,13 @@ class Graph:
         options.log_severity_level = 4
         # Idle workers would otherwise spin on the cores that decode the next frame.
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        if provider[0] == CUDA:  # it has next to no int8 kernels, and would hand those layers to the CPU
+            if b"DynamicQuantizeLinear" in graph:
+                raise UsageError(
+                    f"{name} is in a form of int8 that CUDA cannot run; use the CPU, or make a float model "
+                    "with: warmsight export MODEL --precision fp32 --out float.zip"
+                )
+            options.add_session_config_entry("session.disable_quant_qdq", "1")  # weights fold to float
         try:
             self._session = onnxruntime.InferenceSession(graph, options, [provider], enable_fallback=False)
         except Exception as error:  # its errors share no narrower base class
