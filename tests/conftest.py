@@ -1,5 +1,9 @@
 import logging
+import os
+import runpy
+import shutil
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 import cv2
@@ -14,15 +18,41 @@ from warmsight.saliency.box_masks import threshold_masks
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+ROOT = Path(__file__).resolve().parents[1]
+DATA = ROOT.parent / "shared" / "data"
+
+# Elsewhere, a test that needs PyTorch calls `pytest.importorskip("torch")`.
+collect_ignore = [] if find_spec("torch") else ["networks", "training", "study/test_experiment.py"]
+
+
+def require(is_there, what):
+    """Skip a test without it, except in CI, where nothing may go untested unnoticed."""
+    if not is_there:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
 
 
 @pytest.fixture(scope="session")
 def data():
     """The folder of real thermal data sets, which is not part of the project."""
-    if not DATA.is_dir():
-        pytest.skip("needs the real data sets in ../shared/data")
+    require(DATA.is_dir(), "the real data sets in ../shared/data")
     return DATA
+
+
+@pytest.fixture
+def start_camera(tmp_path_factory):
+    """Starts a network camera on loopback, from the arguments of `RtspCamera` that follow its folder."""
+    require(shutil.which("mediamtx"), "the RTSP server mediamtx")
+    stand_in = runpy.run_path(str(ROOT / "benchmarks" / "rtsp_camera.py"))["RtspCamera"]
+    cameras = []
+
+    def start(picture, **settings):
+        cameras.append(stand_in(tmp_path_factory.mktemp("camera"), picture, **settings))
+        cameras[-1].start()
+        return cameras[-1]
+
+    yield start
+    for camera in cameras:
+        camera.kill()
 
 
 @dataclass

@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+from onnx import parser
 
 from warmsight import Detector
 from warmsight.models.manifest import DetectorStage, Manifest, Resize, Stages
@@ -33,7 +34,6 @@ windows (uint8[1, C, H, W] frame) => (float[N, 4] boxes, float[N] scores, float[
 
 @pytest.fixture(scope="session")
 def window_model(tmp_path_factory):
-    parser = pytest.importorskip("onnx.parser")
     stage = DetectorStage(weights=None, resize=Resize(min_short_side=96, max_short_side=96), nms_iou=0.1)
     files = {stage.graph: parser.parse_model(BRIGHT_WINDOWS).SerializeToString()}
     folder = tmp_path_factory.mktemp("windows")

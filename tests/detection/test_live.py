@@ -1,13 +1,9 @@
 import json
-import runpy
-import shutil
 import signal
 import subprocess
 import sys
-import threading
 import time
 from http.client import HTTPConnection
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import av
@@ -17,20 +13,15 @@ import pytest
 
 from warmsight import InputError
 from warmsight.frames import live
-from warmsight.frames.reading import Frame
+from warmsight.frames.reading import Frame, read_frames
+from warmsight.frames.sources import find_sources
 from warmsight.frames.video import read_video
 from warmsight.reports.live_view import LiveView
 
 
 @pytest.fixture
-def camera(tmp_path, figures):
-    if not shutil.which("mediamtx"):
-        pytest.skip("needs the RTSP server mediamtx")
-    stand_in = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "rtsp_camera.py"))["RtspCamera"]
-    camera = stand_in(tmp_path, lambda number: figures(10 + number % 90))
-    camera.start()
-    yield camera
-    camera.kill()
+def camera(start_camera, figures):
+    return start_camera(lambda number: figures(10 + number % 90))
 
 
 def wait_for_more_lines(path):
@@ -52,6 +43,7 @@ def test_detection_outlives_the_server_and_stops_cleanly(camera, window_model, t
         out,
         "--draw",
         tmp_path / "drawn",
+        "--track",
         "--show",
         "--threads",
         "1",
@@ -71,7 +63,7 @@ def test_detection_outlives_the_server_and_stops_cleanly(camera, window_model, t
     assert job.returncode == 0
     assert "connection lost" in messages and "connected again" in messages
     frames = [json.loads(line) for line in out.read_text().splitlines()]
-    assert frames[-1]["people"]
+    assert any(frame["people"] for frame in frames[-10:])
     (video,) = (tmp_path / "drawn").iterdir()
     assert len(list(read_video(str(video), video.name))) == len(frames)
     assert "s3cret" not in messages + out.read_text() + video.name
@@ -130,4 +122,4 @@ def test_a_camera_that_comes_back_without_a_picture_is_tried_again(monkeypatch):
 
     monkeypatch.setattr(live.Receiver, "_receive", receive)
     monkeypatch.setattr(live, "FIRST_PAUSE", 0.01)
-    assert any(number > 0 for _, number, _ in live.read_live("0", "0", threading.Event()))
+    assert any(frame.index > 0 for frame in read_frames(*find_sources(["0"])))

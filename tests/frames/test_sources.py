@@ -78,3 +78,38 @@ def test_a_closed_folder_does_not_stop_the_rest(monkeypatch):
 
     monkeypatch.setattr(os, "scandir", scandir)
     assert [source.name for source in find_sources(["a"])] == ["a/f9.PNG", "a/f10.png", "a/b"]
+
+
+@pytest.mark.parametrize(
+    ("address", "advice"),
+    [
+        ("rtsp://me:top@secret@127.0.0.1/live", "%40"),
+        ("rtsp://me:top#secret@127.0.0.1/live", "%23"),
+        ("rtsp://me:12#a=secret@127.0.0.1/live", "%23"),
+        ("rtsp://me:top@secret#1@127.0.0.1/live", "%23"),
+        ("rtsp://me:12/secret@127.0.0.1/live", "%2F"),
+        ("http://me:secret?1@127.0.0.1/a.mp4", "%3F"),
+        ("rtsp://me:secret?a=b@127.0.0.1/live", "USER:PASSWORD@HOST"),
+        ("rtsp://me:secret/live", "USER:PASSWORD@HOST"),
+        ("rtsps:///live", "USER:PASSWORD@HOST"),
+        ("srt://127.0.0.1:9000?passphrase=secret", "must start with one of rtsp"),
+    ],
+)
+def test_an_address_that_would_be_misread_is_refused(address, advice):
+    with pytest.raises(UsageError, match=advice) as refusal:
+        find_sources([address])
+    assert "secret" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "rtsp://me:top%40%23[secret@127.0.0.1:554/live",
+        "rtsp://[::1]:554/live",
+        "http://127.0.0.1:8080/video.cgi?pwd=top@secret",
+        "http://127.0.0.1/gate@2x.mp4",
+        "udp://@:5000",
+    ],
+)
+def test_a_clear_address_is_left_as_it_is(address):
+    assert find_sources([address])[0].location == address

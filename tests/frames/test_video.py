@@ -18,8 +18,8 @@ from warmsight.frames.video import read_video
 
 def write_video(path, pixels, codec, pixel_format, count=30, options=None):
     with av.open(str(path), "w", container_options=options) as container:
-        stream = container.add_stream(codec, rate=10, options={"g": "1", "threads": "1", "qmax": "3"})
-        stream.height, stream.width, stream.pix_fmt = *pixels.shape[:2], pixel_format
+        layout = {"height": pixels.shape[0], "width": pixels.shape[1], "pix_fmt": pixel_format}
+        stream = container.add_stream(codec, 10, {"g": "1", "threads": "1", "qmax": "3"}, **layout)
         given = "bgr24" if pixels.ndim == 3 else "gray" if pixels.dtype == np.uint8 else "gray16le"
         for _ in range(count):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels.copy(), format=given)))

@@ -54,6 +54,10 @@ def command(
     size: Annotated[
         str | None, Option(metavar="WxH", help="Of a headerless Y16 dump, or for a camera.")
     ] = None,
+    certificate: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Trust this PEM certificate: a camera's own, or its issuer's."),
+    ] = None,
     threads: Annotated[int | None, Option(metavar="N", min=1, help="[default: all cores]")] = None,
     device: Annotated[str, Option(metavar="D", help="cpu, cuda, cuda:1 or another provider.")] = "cpu",
 ) -> None:
@@ -62,11 +66,13 @@ def command(
 
     from warmsight.detection.job import DetectionJob
     from warmsight.frames import FrameOptions
+    from warmsight.frames.sources import find_sources, trusting
     from warmsight.reports.drawing import draw_people
 
     cv2.setNumThreads(1)  # the cores are the network's
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # bad files are named by our messages
     out = None if out == Path("-") else out
+    # A wrong certificate is refused before the job takes its output.
+    trusted = trusting(find_sources(sources), certificate) if certificate else None
     job = DetectionJob(
         sources,
         model=model,
@@ -79,6 +85,7 @@ def command(
         device=device,
         options=FrameOptions(polarity.lower(), palette.lower(), gain, parse_size(size)),
     )
+    job.sources = trusted or job.sources
     # The weak boxes that a scoring format keeps would only clutter a picture.
     lowest_drawn = job.detector.threshold if threshold is None and not track else 0
     started = time.monotonic()

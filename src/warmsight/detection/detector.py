@@ -19,7 +19,7 @@ from warmsight.frames import FrameOptions, prepare_frame
 from warmsight.frames.blank import is_blank
 from warmsight.frames.options import AUTOMATIC
 from warmsight.frames.reading import Frame, frames_from_arrays
-from warmsight.frames.sources import find_sources
+from warmsight.frames.sources import find_sources, trusting
 from warmsight.models.model import Model, load_model
 from warmsight.saliency.pipeline import SaliencyMaker, detector_input
 
@@ -62,11 +62,17 @@ class Detector:
         return self.find(prepare_frame(frame, self.options), threshold)
 
     def stream(
-        self, source: str | Path | int | Iterable[Any], threshold: float | None = None, *, track: bool = False
+        self,
+        source: str | Path | int | Iterable[Any],
+        threshold: float | None = None,
+        *,
+        track: bool = False,
+        certificate: str | Path | None = None,
     ) -> Iterator[tuple[Frame, Detections]]:
         """Each frame and its people, from anything that `detect` takes or from an iterable of arrays.
 
         If an input cannot be read, the rest are done, and an `InputError` at the end names it.
+        `certificate` is a PEM file with a camera's own certificate, or its issuer's, to trust.
         """
         threshold = None if threshold is None else check_threshold(threshold)
         if isinstance(source, np.ndarray) and (
@@ -78,7 +84,7 @@ class Detector:
             return
         frames: Iterable[Frame | SourceEnd]
         if isinstance(first[0], str | os.PathLike | int):
-            sources = find_sources(map(str, chain(first, items)), self.options)
+            sources = trusting(find_sources(map(str, chain(first, items)), self.options), certificate)
             frames, workers = read_sources(self, sources), int(sources[0].kind != "live")
         else:
             frames, workers = frames_from_arrays(chain(first, items), self.options), 0

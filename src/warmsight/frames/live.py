@@ -1,7 +1,7 @@
 """Cameras and network streams: always the newest frame, and a lost connection is taken up again."""
 
+import errno
 import logging
-import sys
 import threading
 from collections.abc import Iterator
 from time import monotonic
@@ -12,12 +12,17 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from warmsight.errors import InputError
-from warmsight.frames.video import ANY_TAGS, DECODER_OPTIONS, TIMEOUT, to_pixels, video_stream
+from warmsight.frames.cameras import open_camera
+from warmsight.frames.certificates import certificate_problem, tls_options
+from warmsight.frames.options import FrameOptions
+from warmsight.frames.sources import Source
+from warmsight.frames.video import TIMEOUT, open_input, to_pixels, video_stream
 
 log = logging.getLogger(__name__)
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 8.0  # seconds between tries; the pause doubles
 FIRST_TRIES = 4  # a source that has never answered is more likely mistyped than down
+POLL_PAUSE = 0.005  # seconds until a camera that has no frame yet is asked again
 NETWORK_OPTIONS = {
     "rtsp_transport": "tcp",  # lost UDP packets smear the picture
     "analyzeduration": "500000",
@@ -32,10 +37,10 @@ class Arrival(NamedTuple):
 
 
 def read_live(
-    location: str, name: str, stop: threading.Event, size: tuple[int, int] | None = None
+    source: Source, options: FrameOptions, stop: threading.Event
 ) -> Iterator[tuple[np.ndarray, int, float]]:
     """The newest frame's pixels, its index among all received, and its seconds since the first."""
-    receiver = Receiver(location, name, size)
+    receiver = Receiver(source, options)
     receiver.start()
     converter = VideoReformatter()
     try:
@@ -50,10 +55,10 @@ def read_live(
 class Receiver(threading.Thread):
     """Decodes all the time and keeps one frame, so that a slow consumer never falls behind."""
 
-    def __init__(self, location: str, name: str, size: tuple[int, int] | None) -> None:
+    def __init__(self, source: Source, options: FrameOptions) -> None:
         super().__init__(daemon=True)
         self.closing = threading.Event()
-        self._location, self._source, self._size = location, name, size
+        self._source, self._options = source, options
         self._arrived = threading.Condition()
         self._newest: Arrival | None = None
         self._failure: Exception | None = None
@@ -75,40 +80,62 @@ class Receiver(threading.Thread):
             self._failure = error
 
     def _keep_connected(self) -> None:
-        failures = 0
+        failures, last_problem, name = 0, None, self._source.name
         while not self.closing.is_set():
             count, reason = self._count, "the stream ended"
             try:
                 self._receive(after_loss=failures > 0 and count > 0)
             except (av.FFmpegError, OSError) as error:
                 # The error's full text holds the address, and with it the password.
-                reason = "no answer in time" if isinstance(error, av.ExitError) else str(error.strerror)
+                timed_out = isinstance(error, av.ExitError | BlockingIOError)
+                reason = "no answer in time" if timed_out else str(error.strerror)
+                problem = None
+                if error.errno == errno.EIO:  # all that FFmpeg says of a refused certificate
+                    problem = certificate_problem(self._source.location, self._source.certificate)
+                if problem and not self._count:
+                    raise InputError(problem, name) from None
+                if problem and problem != last_problem:
+                    log.warning("%s: %s", name, problem)
+                last_problem = problem
             except InputError:
                 if not self._count:
                     raise
                 reason = "no video"  # a camera that restarts may answer before it has a picture
             failures = 1 if self._count > count else failures + 1
             if not self._count and failures >= FIRST_TRIES:
-                raise InputError(f"cannot get frames ({reason})", self._source)
+                raise InputError(f"cannot get frames ({reason})", name)
             if self._count > count and not self.closing.is_set():
-                log.warning("%s: connection lost (%s); trying again", self._source, reason)
+                log.warning("%s: connection lost (%s); trying again", name, reason)
             self.closing.wait(min(FIRST_PAUSE * 2 ** min(failures - 1, 10), LONGEST_PAUSE))
 
     def _receive(self, after_loss: bool) -> None:
         with self._open() as container:
-            stream = video_stream(container, self._source)
-            for packet in container.demux(stream):
-                if self.closing.is_set():
-                    return
+            stream = video_stream(container, self._source.name)
+            for packet in self._packets(container, stream):
                 try:
                     frames = stream.decode(packet)
                 except av.InvalidDataError:
                     continue  # the next key frame mends it
                 for frame in frames:
                     if after_loss:
-                        log.info("%s: connected again", self._source)
+                        log.info("%s: connected again", self._source.name)
                         after_loss = False
                     self._keep(frame)
+
+    def _packets(self, container: av.container.InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:
+        last_arrival = monotonic()
+        while not self.closing.is_set():
+            try:
+                for packet in container.demux(stream):
+                    if self.closing.is_set():
+                        return
+                    last_arrival = monotonic()
+                    yield packet
+                return
+            except BlockingIOError:  # a camera on macOS does not wait for its next frame
+                if monotonic() - last_arrival > TIMEOUT:
+                    raise
+                self.closing.wait(POLL_PAUSE)
 
     def _keep(self, frame: av.VideoFrame) -> None:
         if not self._count:
@@ -119,26 +146,7 @@ class Receiver(threading.Thread):
         self._count += 1
 
     def _open(self) -> av.container.InputContainer:
-        if "://" in self._location:
-            location, driver, options = self._location, None, NETWORK_OPTIONS
-        else:
-            location, driver = camera_device(self._location)
-            options = {"video_size": "{}x{}".format(*self._size)} if self._size else {}
-        return av.open(
-            location,
-            "r",
-            driver,
-            DECODER_OPTIONS,
-            container_options=options,
-            timeout=TIMEOUT,
-            **ANY_TAGS,
-        )
-
-
-def camera_device(camera: str) -> tuple[str, str]:
-    """FFmpeg's name and driver for a camera given by number, by device or, on Windows, as `video=NAME`."""
-    if camera.startswith("video="):
-        return camera, "dshow"
-    if sys.platform == "darwin":
-        return camera, "avfoundation"
-    return f"/dev/video{camera}" if camera.isdecimal() else camera, "v4l2"
+        location = self._source.location
+        if "://" not in location:
+            return open_camera(location, self._options)
+        return open_input(location, NETWORK_OPTIONS | tls_options(location, self._source.certificate))

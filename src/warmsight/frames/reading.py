@@ -38,13 +38,14 @@ def read_frames(
     elif source.kind == "live":
         from warmsight.frames.live import read_live  # PyAV is slow to load, and stills do without it
 
-        arrivals = read_live(source.location, source.name, stop or threading.Event(), options.size)
+        arrivals = read_live(source, options, stop or threading.Event())
         for taken, (pixels, index, time) in enumerate(arrivals):
             yield Frame(source.name, index, *prepare(pixels), time, index - taken)
     else:
-        from warmsight.frames.video import read_video
+        from warmsight.frames.video import download_video, read_video
 
-        for index, (pixels, time) in enumerate(read_video(source.location, source.name, not source.is_file)):
+        video = read_video(source.location, source.name) if source.is_file else download_video(source)
+        for index, (pixels, time) in enumerate(video):
             yield Frame(source.name, index, *prepare(pixels), time)
 
 

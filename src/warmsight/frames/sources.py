@@ -4,11 +4,12 @@ import glob
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePath, PurePosixPath
 from typing import Literal
 
 from warmsight.errors import UsageError
+from warmsight.frames.addresses import TLS_PORTS, check_address
 from warmsight.frames.drawings import without_drawings
 from warmsight.frames.options import AUTOMATIC, FrameOptions
 from warmsight.frames.stills import DUMP_SUFFIXES, IMAGE_SUFFIXES, is_dump
@@ -20,7 +21,6 @@ BARE_SUFFIXES = {".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg", "
 VIDEO_SUFFIXES = DOWNLOAD_SUFFIXES | RECORDER_SUFFIXES | BARE_SUFFIXES
 SUFFIXES = IMAGE_SUFFIXES | DUMP_SUFFIXES | VIDEO_SUFFIXES
 MAPS_MARKER = ".warmsight-saliency"  # marks a folder of saliency maps, which are not frames
-SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "udp", "tcp", "srt")
 CAMERA = re.compile(r"\d{1,2}|/dev/video\d+|/dev/v4l/.+|video=.+")
 ADDRESS = re.compile(r"(\w{2,}):/+(.*)", re.DOTALL)
 
@@ -30,6 +30,7 @@ class Source:
     location: str  # may hold a password: only for opening
     name: str  # for results and messages
     kind: Literal["stills", "video", "download", "live"]
+    certificate: Path | None = None  # trusted in place of the usual authorities
 
     @property
     def is_file(self) -> bool:
@@ -49,6 +50,18 @@ def find_sources(given: Iterable[str | Path], options: FrameOptions = AUTOMATIC)
     if not any(not source.is_file or os.path.lexists(source.location) for source in sources):
         raise UsageError(f"no such file, folder or matching name: {', '.join(map(public_name, texts))}")
     return sources
+
+
+def trusting(sources: Sequence[Source], certificate: str | Path | None) -> list[Source]:
+    """The sources, with a camera's own certificate, or its issuer's, as the only one that they trust."""
+    if certificate is None:
+        return list(sources)
+    from warmsight.frames.certificates import check_certificate_file  # stills do without ssl
+
+    if not any(source.location.partition("://")[0] in TLS_PORTS for source in sources):
+        raise UsageError(f"a certificate needs an encrypted address: {', '.join(TLS_PORTS)}")
+    check_certificate_file(Path(certificate))
+    return [replace(source, certificate=Path(certificate)) for source in sources]
 
 
 def mirrored_paths(sources: Sequence[Source]) -> list[Path]:
@@ -98,8 +111,7 @@ def _expand(text: str, options: FrameOptions) -> list[Source]:
 def _address(text: str) -> Source:
     scheme, _, rest = text.partition("://")
     name = public_name(text)
-    if scheme.lower() not in SCHEMES:
-        raise UsageError(f"{name}: an address must start with one of {', '.join(SCHEMES)}, and ://")
+    check_address(text, name)
     is_download = (
         scheme.lower().startswith("http") and PurePosixPath(name).suffix.lower() in DOWNLOAD_SUFFIXES
     )

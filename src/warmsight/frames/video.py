@@ -11,13 +11,18 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from warmsight.errors import InputError
+from warmsight.frames.certificates import certificate_problem, tls_options
 from warmsight.frames.limits import MAX_PIXELS, check_size
+from warmsight.frames.sources import Source
 
 # No playlists: a file must not make us open other files or addresses.
 CONTAINERS = (
     "mov,matroska,avi,mpegts,mpeg,dhav,asf,flv,ogg,nut,gif,"
     "h264,hevc,m4v,mjpeg,jpeg_pipe,png_pipe,yuv4mpegpipe"
 )
+FILE_OPTIONS = {"format_whitelist": CONTAINERS, "protocol_whitelist": "file"}
+DOWNLOAD_OPTIONS = {"format_whitelist": CONTAINERS, "protocol_whitelist": "http,https,tcp,tls"}
+UNREADABLE = "not a readable image or video, or a cut-off one ({})"
 DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS)}
 # Recorders write tags in any encoding. PyAV 19 takes them as they come, but needs Python 3.12.
 ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
@@ -29,25 +34,37 @@ TWO_HALVES = (384, 256, 3)  # InfiRay and Topdon: a picture, and below it temper
 TO_FULL_RANGE = ((np.arange(256) - 16) * 255 / 219).round().clip(0, 255).astype(np.uint8)
 
 
-def read_video(location: str, name: str, remote: bool = False) -> Iterator[tuple[np.ndarray, float]]:
+def read_video(location: str, name: str) -> Iterator[tuple[np.ndarray, float]]:
     """Each frame's pixels and its time in seconds. Damage is raised after every frame that can be read."""
-    if not remote and Path(location).is_file() and Path(location).stat().st_size == 0:
+    if Path(location).is_file() and Path(location).stat().st_size == 0:
         raise InputError("the file is empty", name)
-    protocols = "http,https,tcp,tls" if remote else "file"
     try:
-        container = av.open(
-            location if remote else f"file:{location}",
-            options=DECODER_OPTIONS,
-            container_options={"format_whitelist": CONTAINERS, "protocol_whitelist": protocols},
-            timeout=TIMEOUT if remote else None,
-            **ANY_TAGS,
-        )
+        container = open_input(f"file:{location}", FILE_OPTIONS, timeout=None)
     except av.FFmpegError as error:
-        raise InputError(
-            f"not a readable image or video, or a cut-off one ({error.strerror})", name
-        ) from None
+        raise InputError(UNREADABLE.format(error.strerror), name) from None
     with container:
         yield from _frames(container, video_stream(container, name), name)
+
+
+def download_video(source: Source) -> Iterator[tuple[np.ndarray, float]]:
+    """As `read_video`, from a web server."""
+    options = DOWNLOAD_OPTIONS | tls_options(source.location, source.certificate)
+    try:
+        container = open_input(source.location, options)
+    except av.FFmpegError as error:
+        problem = certificate_problem(source.location, source.certificate)
+        raise InputError(problem or UNREADABLE.format(error.strerror), source.name) from None
+    with container:
+        yield from _frames(container, video_stream(container, source.name), source.name)
+
+
+def open_input(
+    location: str, options: dict[str, str], driver: str | None = None, timeout: float | None = TIMEOUT
+) -> av.container.InputContainer:
+    """The one place that opens a file, an address or a camera with FFmpeg."""
+    return av.open(
+        location, "r", driver, DECODER_OPTIONS, container_options=options, timeout=timeout, **ANY_TAGS
+    )
 
 
 def video_stream(container: av.container.InputContainer, name: str) -> av.VideoStream:
