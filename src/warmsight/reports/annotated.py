@@ -164,7 +164,7 @@ class VideoWriter:
             picture = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
         if self._start is None:
             self._start = seconds
-            self._stream.height, self._stream.width = picture.shape[:2]
+            self._stream.codec_context.height, self._stream.codec_context.width = picture.shape[:2]
         planes: np.ndarray = cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420)
         frame = self._from_array(planes, format="yuv420p")
         self._tick = max(round((seconds - self._start) * TICKS_PER_SECOND), self._tick + 1)
