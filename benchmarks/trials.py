@@ -53,7 +53,7 @@ def main() -> None:
             train(datasets, load_recipe(RECIPE, changes), options.runs / name, resume=True)
 
     comparisons = {}
-    for source in load_sources(datasets, load_recipe(RECIPE).validation):
+    for source in load_sources(datasets, load_recipe(RECIPE)):
         if source.name not in COLUMNS:
             continue
         found = {}

@@ -131,7 +131,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=60_000)
     options = parser.parse_args()
     frames = []
-    for source in load_sources([options.data / name for name in THERMAL], load_recipe("shipped").validation):
+    for source in load_sources([options.data / name for name in THERMAL], load_recipe("shipped")):
         for frame in map(read_frame, source.train[:: 1 if source.name == "camel" else 3]):
             scale = 256 / len(frame)  # as sharp as a small sensor's frames
             frame = cv2.resize(frame, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)

@@ -49,7 +49,7 @@ def main() -> None:
 
     trained = load_model(options.run)
     quantised = rebuild(trained, "int8", thermal)
-    sources = load_sources(thermal, recipe.validation)
+    sources = load_sources(thermal, recipe)
     unseen = [source for source in sources if source.name == UNSEEN_SCENES]
     alarms = recipe.validation.false_alarms_per_frame
     for name, looks in LOOKS.items():

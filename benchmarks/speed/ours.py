@@ -97,7 +97,7 @@ def training(dataset: str, part: str) -> Timed:
 
     keep_freed_memory()
     recipe = load_recipe("joint")
-    task = JointTask(recipe, load_sources([dataset], recipe.validation))
+    task = JointTask(recipe, load_sources([dataset], recipe))
     batches, steps = Batches(task), count()
     for _ in range(200):
         batches[next(steps)]

@@ -96,7 +96,7 @@ def test_two_processes_train_like_one_and_validate_each_frame_once(scenes, tiny,
     assert model.manifest.validation["ap50"] == pytest.approx(
         load_model(run).manifest.validation["ap50"], abs=0.1
     )
-    task = JointTask(recipe, load_sources([scenes], recipe.validation))
+    task = JointTask(recipe, load_sources([scenes], recipe))
     network = task.build_network(pretrained=False)
     load_weights(network, model)
     assert validate(live_model(task, network), task.sources, 0.1) == pytest.approx(

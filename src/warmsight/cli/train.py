@@ -5,8 +5,11 @@ from typer import Argument, Option
 
 
 def command(
-    datasets: Annotated[list[Path], Argument(metavar="DATASET", help="Folders or label files, as they lie.")],
     out: Annotated[Path, Option(metavar="RUN", help="The folder for checkpoints, curves and the model.")],
+    datasets: Annotated[
+        list[Path] | None,
+        Argument(metavar="DATASET", help="Folders or label files, as they lie; a recipe may name more."),
+    ] = None,
     recipe: Annotated[
         str | None,
         Option(
@@ -29,4 +32,4 @@ def command(
     from warmsight.training.train import train
 
     settings = load_recipe(recipe or ("finetune" if start_from else "joint"), parse_changes(changes or []))
-    train(datasets, settings, out, start_from=start_from, resume=resume, person=person, images=images)
+    train(datasets or [], settings, out, start_from=start_from, resume=resume, person=person, images=images)

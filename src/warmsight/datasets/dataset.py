@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from warmsight.frames.options import AUTOMATIC, FrameOptions
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Sample:
@@ -24,6 +26,7 @@ class Sample:
     mask_is_model_labelled: bool = False
     mask_file: Path | None = None  # None too where the mask is drawn from outlines
     label_file: Path | None = None
+    options: FrameOptions = AUTOMATIC  # what is stated about the picture, in place of a guess
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 import torch
+from timm.layers import LayerNorm2d
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -51,9 +52,14 @@ class JointNetwork(nn.Module):
         saliency: bool = True,
         feedback: Feedback = "gate",
         pretrained: bool = False,
+        normalise_features: bool = False,
     ) -> None:
         super().__init__()
         self.backbone, widths = feature_pyramid(backbone, pretrained, levels=3, channels=channels)
+        # ConvNeXt's stages end without a norm, and their values run into the hundreds.
+        self.norms = nn.ModuleList(
+            LayerNorm2d(inputs) if normalise_features else nn.Identity() for inputs in widths
+        )
         self.laterals = nn.ModuleList(_unit(inputs, width, 1) for inputs in widths)
         self.merges = nn.ModuleList(_unit(width, width, 3) for _ in STRIDES)
         self.descent = _unit(width, width, 3, stride=2)
@@ -76,7 +82,7 @@ class JointNetwork(nn.Module):
         return layer
 
     def forward(self, frames: Tensor) -> JointOutput:
-        features = self.backbone(frames)
+        features = [norm(each) for norm, each in zip(self.norms, self.backbone(frames), strict=True)]
         fine, middle, coarse = (lateral(each) for lateral, each in zip(self.laterals, features, strict=True))
         middle = self.merges[1](middle + F.interpolate(coarse, scale_factor=2))
         fine = self.merges[0](fine + F.interpolate(middle, scale_factor=2))

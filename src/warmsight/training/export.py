@@ -9,7 +9,7 @@ import onnx
 from torch import nn
 
 from warmsight.errors import InputError, UsageError
-from warmsight.files import write_atomically
+from warmsight.files import exclusive, write_atomically
 from warmsight.models.manifest import DataCredit, DetectorStage, LearnedSaliencyStage, Manifest
 from warmsight.models.model import ONNX_METADATA_KEY, Model, load_model
 from warmsight.training.graphs import check_graph, trace_graph
@@ -72,19 +72,20 @@ def export(
     """
     model, out = load_model(model), Path(out)
     as_graph = out.suffix.lower() == ".onnx"
-    if out.exists():
-        raise UsageError(f"{out} exists already; remove it, or choose another --out")
     if (
         as_graph
         and isinstance(model.manifest.stages.saliency, LearnedSaliencyStage)
         and model.manifest.stages.detector
     ):
         raise UsageError(f"{model.name} has two graphs, which one .onnx file cannot hold; export it as .zip")
-    model = rebuild(model, precision, calibrate, person)
-    if as_graph:
-        write_atomically(out, _graph_with_manifest(model))
-    else:
-        model.save_archive(out)
+    with exclusive(out):
+        if out.exists():
+            raise UsageError(f"{out} exists already; remove it, or choose another --out")
+        model = rebuild(model, precision, calibrate, person)
+        if as_graph:
+            write_atomically(out, _graph_with_manifest(model))
+        else:
+            model.save_archive(out)
     return load_model(out)
 
 
@@ -102,9 +103,7 @@ def rebuild(
     if precision == "int8":
         if not isinstance(stage, DetectorStage) or (recipe.network, stage.input) != ("joint", "thermal"):
             raise UsageError("only the joint network on thermal frames can be exported in int8")
-        graph = quantise(
-            graph, calibration_frames(load_sources(calibrate, recipe.validation, person), stage.resize)
-        )
+        graph = quantise(graph, calibration_frames(load_sources(calibrate, recipe, person), stage.resize))
     if precision and isinstance(stage, DetectorStage):
         model = with_stage(model, precision=precision)
     check_graph(task, network, graph, getattr(_last_stage(model), "precision", "fp32"))

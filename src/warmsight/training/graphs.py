@@ -26,8 +26,11 @@ AXES = {
 }
 
 
-def trace_graph(task: Task[Any], network: nn.Module) -> bytes:
-    """The graph takes any frame size, unless its stage has a fixed one."""
+def trace_graph(task: Task[Any], network: nn.Module, fold: bool = True) -> bytes:
+    """The graph takes any frame size, unless its stage has a fixed one.
+
+    Without `fold`, batch norms stay layers of their own, and each weight keeps its name.
+    """
     frame = torch.from_numpy(_check_frames(task)[0][None])
     axes = {name: AXES[name] for name in task.graph_outputs}
     if _fixed_size(task) is None:
@@ -45,6 +48,8 @@ def trace_graph(task: Task[Any], network: nn.Module) -> bytes:
             output_names=task.graph_outputs,
             dynamic_axes=axes,
             opset_version=OPSET,
+            do_constant_folding=fold,
+            keep_initializers_as_inputs=False,
             dynamo=False,
         )
     return graph.getvalue()

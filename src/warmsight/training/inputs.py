@@ -23,7 +23,7 @@ def read_frame(sample: Sample) -> np.ndarray:
     """The sample's picture as (H, W) uint8, white-hot."""
     if sample.image is None:
         raise InputError("these labels come without a picture", sample.name)
-    return prepare_frame(sample.image)
+    return prepare_frame(sample.image, sample.options)
 
 
 class DetectorTask(Task[DetectorRecipeT]):

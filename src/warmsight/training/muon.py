@@ -1,6 +1,8 @@
-"""Muon (Jordan et al. 2024) for the weight matrices of convolutions, with AdamW for all other parameters."""
+"""Muon (Jordan et al. 2024) for weight matrices, with AdamW for all other parameters."""
 
-from typing import Any
+from collections.abc import Callable
+from itertools import groupby
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -9,36 +11,58 @@ from warmsight.training.hardware import has_bf16
 
 MOMENTUM = 0.9
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
+NARROWEST_MATRIX = 17
+
+
+class Treatment(NamedTuple):
+    rate: float
+    orthogonal: bool  # whether a matrix takes Muon's update
 
 
 class Muon(torch.optim.AdamW):
-    """Updates are scaled to the size of AdamW's, so that one learning rate serves both."""
+    """Updates are scaled to the size of AdamW's, so that one learning rate serves both.
 
-    def __init__(self, network: nn.Module, rate: float, weight_decay: float, orthogonal: bool = True) -> None:
-        matrices: list[Tensor] = []
-        others: list[Tensor] = []
-        for weight in network.parameters():
-            (matrices if weight.ndim == 4 and min(weight.shape[:2]) > 16 else others).append(weight)
-        groups: list[dict[str, Any]] = [
-            {"params": matrices, "weight_decay": weight_decay},
-            {"params": others, "weight_decay": 0.0},
+    `treatment` is asked with each weight's name. Only matrices decay, and frozen weights are left out.
+    """
+
+    def __init__(self, network: nn.Module, treatment: Callable[[str], Treatment], decay: float) -> None:
+        def settings(named: tuple[str, Tensor]) -> dict[str, Any]:
+            (rate, orthogonal), matrix = treatment(named[0]), _is_matrix(named[1])
+            return {"lr": rate, "weight_decay": decay * matrix, "orthogonal": orthogonal and matrix}
+
+        learning = [(name, weight) for name, weight in network.named_parameters() if weight.requires_grad]
+        # Checkpoints number the weights in this order: the matrices of convolutions first.
+        learning.sort(key=lambda named: not (named[1].ndim == 4 and _is_matrix(named[1])))
+        groups = [
+            {"params": [weight for _, weight in alike], **shared}
+            for shared, alike in groupby(learning, settings)
         ]
-        super().__init__(groups, lr=rate, betas=(0.9, 0.99), foreach=True)
-        self.orthogonal = orthogonal
+        # Fused on a GPU, it would be left to skip fp16's overflows itself, which Muon's part does not do.
+        on_cpu = learning[0][1].device.type == "cpu"
+        super().__init__(groups, betas=(0.9, 0.99), fused=on_cpu, foreach=not on_cpu)
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
-        group = self.param_groups[0]
-        for weight in group["params"] if self.orthogonal else ():
-            state = self.state[weight]
-            if not state:
-                state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
-            state["momentum"].lerp_(weight.grad, 1 - MOMENTUM)
-            update = _orthogonalise(weight.grad.lerp(state["momentum"], MOMENTUM).flatten(1))
-            weight.mul_(1 - group["lr"] * group["weight_decay"])
-            weight.add_(update.reshape(weight.shape), alpha=-group["lr"] * 0.2 * max(update.shape) ** 0.5)
-            weight.grad = None  # so that AdamW passes over it
+        for group in self.param_groups:
+            for weight in group["params"] if group["orthogonal"] else ():
+                if weight.grad is not None:
+                    self._step_orthogonally(weight, weight.grad, group["lr"], group["weight_decay"])
+                    weight.grad = None  # so that AdamW passes over it
         super().step()
+
+    def _step_orthogonally(self, weight: Tensor, gradient: Tensor, rate: float, decay: float) -> None:
+        state = self.state[weight]
+        if "momentum" not in state:
+            state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
+        state["momentum"].lerp_(gradient, 1 - MOMENTUM)
+        update = _orthogonalise(gradient.lerp(state["momentum"], MOMENTUM).flatten(1))
+        weight.mul_(1 - rate * decay)
+        weight.add_(update.reshape(weight.shape), alpha=-rate * 0.2 * max(update.shape) ** 0.5)
+
+
+def _is_matrix(weight: Tensor) -> bool:
+    """Of a linear layer or a convolution; depthwise layers and the narrow heads are not."""
+    return weight.ndim in (2, 4) and min(weight.shape[:2]) >= NARROWEST_MATRIX
 
 
 def _orthogonalise(matrix: Tensor) -> Tensor:

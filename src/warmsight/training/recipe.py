@@ -1,10 +1,25 @@
 """Recipes: the typed settings of a training run. Each network's task adds its own to these."""
 
-from typing import ClassVar, Literal, Self
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from warmsight.frames import FrameOptions
 from warmsight.models.manifest import Strict
+
+
+class DatasetEntry(Strict):
+    """All that a recipe says about one data set."""
+
+    # Never stored: a run resumes wherever its data now lies, and a model does not tell of its maker's disk.
+    path: Path | None = Field(default=None, exclude=True)
+    person: str | None = None  # the classes that are people, where their names do not show it
+    frames: FrameOptions = FrameOptions()  # a stated polarity or palette is not guessed
+    photos: bool = False  # ordinary photos, not thermal frames
+    terms: str = "not stated"  # credit and terms, for the manifest
+    hold_out: list[str] | None = None  # patterns of the frame names to validate on; replaces the fraction
+    weight: float = Field(default=1, ge=0)  # factor on its share, which is the root of its frame count
 
 
 class Validation(Strict):
@@ -12,7 +27,6 @@ class Validation(Strict):
 
     fraction: float = Field(default=0.1, ge=0, lt=1)
     most_frames: int = Field(default=200, ge=1)  # for each data set
-    hold_out: dict[str, list[str]] = {}  # a data set's name -> frame name patterns; replaces the fraction
     every: int | None = Field(default=None, ge=1)  # steps; the end is always validated
     false_alarms_per_frame: float = Field(default=0.1, gt=0)
 
@@ -32,7 +46,7 @@ class Recipe(Strict):
     compile: bool = False  # torch.compile: quicker steps after a slow start; needs a C++ compiler
     checkpoint_seconds: float = Field(default=120, ge=0)
     validation: Validation = Validation()
-    terms: dict[str, str] = {}  # a data set's name -> its credit and terms, for the manifest
+    datasets: dict[str, DatasetEntry] = {}  # by name; one without a path must be given to `train`
 
     @model_validator(mode="after")
     def _has_a_length(self) -> Self:
@@ -41,7 +55,7 @@ class Recipe(Strict):
         return self
 
     def named_datasets(self) -> set[str]:
-        return {*self.validation.hold_out, *self.terms}
+        return set(self.datasets)
 
 
 class DetectorRecipe(Recipe):
@@ -55,3 +69,17 @@ class DetectorRecipe(Recipe):
         if (self.input == "thermal") != (self.saliency_from is None):
             raise ValueError("saliency_from goes with input: saliency or fused, and only with those")
         return self
+
+
+def upgrade_recipe(fields: dict[str, Any]) -> dict[str, Any]:
+    """Runs and models of format version 1 spread a data set's entry over three settings."""
+    fields, validation = dict(fields), fields.get("validation")
+    moved = {"terms": fields.pop("terms", {}), "photos": dict.fromkeys(fields.pop("photos", ()), True)}
+    if isinstance(validation, dict) and "hold_out" in validation:
+        fields["validation"] = dict(validation)
+        moved["hold_out"] = fields["validation"].pop("hold_out")
+    for setting, by_name in moved.items():
+        for name, value in by_name.items():
+            entries = fields.get("datasets", {})
+            fields["datasets"] = entries | {name: entries.get(name, {}) | {setting: value}}
+    return fields

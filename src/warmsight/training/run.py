@@ -15,7 +15,7 @@ from warmsight.files import atomic_path, write_atomically
 from warmsight.models.model import MANIFEST, RUN_MODEL
 from warmsight.training.tasks import parse_recipe
 
-RUN_VERSION = 1
+RUN_VERSION = 2
 
 
 class Run:
@@ -44,11 +44,11 @@ class Run:
             stored = json.loads(self.plan.read_bytes())
         except ValueError as error:
             raise InputError(f"damaged ({error})", self.plan) from None
-        if stored.get("version") != RUN_VERSION:
+        if stored.get("version") not in range(1, RUN_VERSION + 1):
             raise InputError(
                 f"has format version {stored.get('version')}; install a newer warmsight", self.plan
             )
-        # Settings that are newer than the run stand at their defaults.
+        # This upgrades a recipe of an earlier version; settings that it lacks stand at their defaults.
         recipe = {key: value for key, value in stored.items() if key not in ("version", "data", "from")}
         stored |= parse_recipe(recipe, str(self.plan)).model_dump(mode="json")
         changed = [key for key, value in (plan or {}).items() if stored.get(key) != value]
@@ -60,8 +60,6 @@ class Run:
 
     def begin(self, plan: dict[str, Any]) -> None:
         write_atomically(self.plan, json.dumps({"version": RUN_VERSION, **plan}, indent=2) + "\n")
-        for left_by_a_kill in self.folder.glob(".draft-*"):
-            left_by_a_kill.unlink()
 
     def save(
         self, step: int, parts: dict[str, nn.Module], optimiser: torch.optim.Optimizer, scaler: Any

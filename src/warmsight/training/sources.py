@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from warmsight.datasets.checks import mend_dataset
 from warmsight.datasets.dataset import Sample
 from warmsight.datasets.recognition import data_root
 from warmsight.errors import InputError, UsageError
-from warmsight.training.recipe import Validation
+from warmsight.training.recipe import DatasetEntry, Recipe, Validation
 
 VALIDATION_RUNS = 4  # stretches of neighbouring frames, so that near copies do not straddle the cut
 
@@ -23,29 +24,63 @@ class Source:
     name: str
     train: list[Sample]
     validation: list[Sample]
+    entry: DatasetEntry = field(default_factory=DatasetEntry)
 
 
 def load_sources(
     datasets: Sequence[str | Path | Dataset],
-    validation: Validation,
+    recipe: Recipe,
     person: str | None = None,
     images: str | Path | None = None,
 ) -> list[Source]:
-    """Read and check each data set's training frames. No frame of a `val` or `test` split is trained on."""
+    """Read and check the training frames of `datasets`, and of those whose path the recipe gives.
+
+    No frame of a `val` or `test` split is trained on.
+    """
     sources: list[Source] = []
-    for given in datasets:
-        dataset = given if isinstance(given, Dataset) else _load(given, person, images)
+    for name, given in _by_name(datasets, recipe).items():
+        entry = recipe.datasets.get(name, DatasetEntry())
+        dataset = given if isinstance(given, Dataset) else _load(given, entry.person or person, images)
         training = replace(dataset, samples=[sample for sample in dataset if sample.split in (None, "train")])
         if not len(training):
             raise InputError("has no training frames, only other splits", dataset.path)
         mended = mend_dataset(training, [sample for sample in dataset if sample.split == "test"])
-        name = data_root(dataset.path.resolve()).name
-        if name in (source.name for source in sources):
-            name = f"{name}-{len(sources) + 1}"
-        sources.append(Source(name, *_cut(list(mended), validation, validation.hold_out.get(name))))
+        samples = [replace(sample, options=entry.frames) for sample in mended]
+        sources.append(Source(name, *_cut(samples, recipe.validation, entry.hold_out), entry=entry))
     if not any(len(sample.boxes) or sample.read_mask for source in sources for sample in source.train):
         raise UsageError("there is no labelled person to train on")
     return sources
+
+
+def check_names(recipe: Recipe, sources: Sequence[Source]) -> None:
+    """A mistyped name would silently lose its setting, and frames meant to validate would be trained on."""
+    names = [source.name for source in sources]
+    if unknown := recipe.named_datasets().difference(names):
+        raise UsageError(
+            f"the recipe names data sets that were not given: {', '.join(sorted(unknown))}; "
+            f"those given go by {', '.join(names)}"
+        )
+    for source in sources:
+        for pattern in source.entry.hold_out or ():
+            if not any(fnmatchcase(sample.name, pattern) for sample in source.validation):
+                example = (source.train or source.validation)[0].name
+                raise UsageError(
+                    f"hold_out: no frame of {source.name} fits {pattern}; one is named {example}"
+                )
+
+
+def _by_name(datasets: Sequence[str | Path | Dataset], recipe: Recipe) -> dict[str, str | Path | Dataset]:
+    """A data set that is given goes by its folder's name, and wins over the recipe's path for that name."""
+    named: dict[str, str | Path | Dataset] = {}
+    for given in datasets:
+        name = data_root(Path(given.path if isinstance(given, Dataset) else given).resolve()).name
+        named[f"{name}-{len(named) + 1}" if name in named else name] = given
+    for name, entry in recipe.datasets.items():
+        if entry.path is not None:
+            named.setdefault(name, entry.path)
+    if not named:
+        raise UsageError("give a data set to train on, or a recipe that has its path")
+    return named
 
 
 def _load(path: str | Path, person: str | None, images: str | Path | None) -> Dataset:
@@ -61,7 +96,7 @@ def _load(path: str | Path, person: str | None, images: str | Path | None) -> Da
 
 def _cut(
     samples: list[Sample], validation: Validation, patterns: list[str] | None
-) -> tuple[list[Sample], ...]:
+) -> tuple[list[Sample], list[Sample]]:
     samples = sorted(samples, key=lambda sample: sample.name)
     if patterns is not None:
         held = np.array(
@@ -73,4 +108,4 @@ def _cut(
         parts = np.array_split(np.arange(len(samples)), VALIDATION_RUNS)
         for part, share in zip(parts, np.array_split(np.arange(count), VALIDATION_RUNS), strict=True):
             held[part[(len(part) - len(share)) // 2 :][: len(share)]] = True
-    return tuple([samples[index] for index in np.flatnonzero(chosen)] for chosen in (~held, held))
+    return list(compress(samples, ~held)), list(compress(samples, held))

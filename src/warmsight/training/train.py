@@ -2,7 +2,9 @@
 
 import hashlib
 import logging
+import os
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from torch import nn
 from warmsight.datasets import Dataset
 from warmsight.datasets.dataset import Sample
 from warmsight.errors import UsageError
+from warmsight.files import exclusive
 from warmsight.models.manifest import DataCredit, LearnedSaliencyStage
 from warmsight.models.model import Model, load_model
 from warmsight.training.export import load_weights, package
@@ -23,7 +26,7 @@ from warmsight.training.inputs import DetectorTask
 from warmsight.training.loop import fit
 from warmsight.training.recipe import Recipe
 from warmsight.training.run import Run
-from warmsight.training.sources import Source, load_sources
+from warmsight.training.sources import Source, check_names, load_sources
 from warmsight.training.task import Task
 from warmsight.training.tasks import TASKS, inherit, load_recipe
 
@@ -47,14 +50,21 @@ def train(
     the recipe's `saliency_from`, where the caller has made them already.
     """
     recipe, run = load_recipe(recipe), Run(Path(out))
-    run.check(None, resume)
-    start = None if start_from is None else load_model(start_from)
-    recipe = recipe if start is None else inherit(recipe, start)
-    task = TASKS[recipe.network](recipe, load_sources(datasets, recipe.validation, person, images))
-    if isinstance(task, DetectorTask):
-        task.stored_maps = stored_maps
-    if unknown := recipe.named_datasets() - {source.name for source in task.sources}:
-        log.warning("the recipe names data sets that were not given: %s", ", ".join(sorted(unknown)))
+    writes = os.environ.get("RANK", "0") == "0"  # the first of a job's processes
+    with exclusive(run.folder) if writes else nullcontext():
+        run.check(None, resume)
+        start = None if start_from is None else load_model(start_from)
+        recipe = recipe if start is None else inherit(recipe, start)
+        task = TASKS[recipe.network](recipe, load_sources(datasets, recipe, person, images))
+        if isinstance(task, DetectorTask):
+            task.stored_maps = stored_maps
+        return _train(task, run, start, resume)
+
+
+def _train(task: Task[Any], run: Run, start: Model | None, resume: bool) -> Model:
+    recipe = task.recipe
+    if not run.plan.exists():  # a run that has begun goes on as it began
+        check_names(recipe, task.sources)
     if not task.samples:
         raise UsageError(f"none of these frames can train {recipe.network}")
     plan = {**recipe.model_dump(mode="json"), "data": _describe(task.sources), "from": start and start.name}
@@ -90,9 +100,7 @@ def train(
     network, figures = fit(task, network, run, accelerator)
     if accelerator.is_main_process:
         credits = [
-            DataCredit(
-                name=source.name, frames=len(source.train), terms=recipe.terms.get(source.name, "not stated")
-            )
+            DataCredit(name=source.name, frames=len(source.train), terms=source.entry.terms)
             for source in task.sources
         ]
         package(task, network, figures, credits, start).save_folder(run.model)

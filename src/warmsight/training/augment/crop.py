@@ -19,6 +19,11 @@ class Crop:
     trust: np.ndarray  # (N,) how far the mask is right inside each box, 0 to 1
     ignore: np.ndarray  # (M, 4) float32
 
+    def add_outlined(self, extent: np.ndarray) -> None:
+        """Label someone whose exact mask has this extent. People draw their boxes a little outside it."""
+        box = extent + np.array([-1, -1, 1, 1], np.float32) * (0.5 + 0.015 * float(extent[3] - extent[1]))
+        self.boxes, self.trust = np.vstack([self.boxes, box]), np.append(self.trust, 1)
+
 
 def window(box: np.ndarray, margin: int = 0) -> tuple[slice, slice]:
     """The rows and columns under a box."""
@@ -86,6 +91,17 @@ def join(first: Crop, second: Crop, axis: int) -> Crop:
         np.concatenate([first.trust, second.trust]),
         np.concatenate([first.ignore, second.ignore + offset]),
     )
+
+
+def turn(crop: Crop, quarters: int) -> Crop:
+    """Turn a square crop to the left. Walkers then lie, as real as no drawing is; drones have no up."""
+    side, boxes, ignore = len(crop.mask), crop.boxes, crop.ignore
+    for _ in range(quarters):
+        boxes, ignore = (
+            np.c_[each[:, 1], side - each[:, 2], each[:, 3], side - each[:, 0]] for each in (boxes, ignore)
+        )
+    pixels, mask = (np.ascontiguousarray(np.rot90(each, quarters)) for each in (crop.pixels, crop.mask))
+    return Crop(pixels, mask, boxes, crop.trust, ignore)
 
 
 def add_clutter(crop: Crop, other: Crop, rng: np.random.Generator) -> None:

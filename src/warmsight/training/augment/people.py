@@ -106,9 +106,7 @@ def paste(crop: Crop, people: Sequence[Cutout], rng: np.random.Generator) -> Non
     _shade(crop.pixels[place], Cutout(planes[..., 0], planes[:: 1 if is_person else -1, :, 1]), rng)
     crop.mask[place][planes[..., 0] > 0.5] = 255 * is_person
     if is_person:
-        # People draw their boxes a little outside the outline.
-        box = box + np.array([-1, -1, 1, 1], np.float32) * (0.5 + 0.015 * tall)
-        crop.boxes, crop.trust = np.vstack([crop.boxes, box]), np.append(crop.trust, 1)
+        crop.add_outlined(box)
 
 
 def _decoy(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:

@@ -5,9 +5,11 @@ from functools import cache
 import cv2
 import numpy as np
 
+from warmsight.frames import prepare_frame
 from warmsight.frames.palettes import many_hued_palettes
 
 LEVELS = np.arange(256, dtype=np.float32)
+FEWEST_PIXELS = 10  # along the longer side of a person on a coarse sensor
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
@@ -45,6 +47,26 @@ def compress(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     small = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     small = through_jpeg(small, rng.integers(30, 90))
     return cv2.resize(small, pixels.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+
+
+def through_own_gain(grey: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A uint8 frame as it would look had it come as raw counts, whose hot end no camera has flattened."""
+    counts = 7000 + 1500 * (LEVELS / 255) ** np.float32(rng.uniform(1, 2.2))
+    return prepare_frame(cv2.LUT(grey, counts))
+
+
+def coarsen(pixels: np.ndarray, boxes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A standardised crop from a sensor with as few as 24 rows, but enough to show each person."""
+    smallest = (boxes[:, 2:] - boxes[:, :2]).max(axis=1, initial=0).min(initial=len(pixels))
+    most = min(smallest / FEWEST_PIXELS, len(pixels) / 24)
+    if most < 1.5:
+        return pixels
+    shrink = 1 / log_uniform(rng, max(1.5, most / 3), most)
+    small = cv2.resize(pixels, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
+    small = cv2.GaussianBlur(small, (3, 3), rng.uniform(0.3, 0.8))
+    small += rng.standard_normal(small.shape, np.float32) * np.float32(log_uniform(rng, 0.02, 0.2))
+    enlarging = rng.choice((cv2.INTER_LINEAR, cv2.INTER_CUBIC, cv2.INTER_NEAREST_EXACT), p=(0.55, 0.3, 0.15))
+    return cv2.resize(small, pixels.shape[1::-1], interpolation=int(enlarging))
 
 
 def through_jpeg(picture: np.ndarray, quality: int | np.integer) -> np.ndarray:

@@ -6,13 +6,25 @@ learning_rate: 0.002
 max_gradient_norm: 10
 average_decay: 0.999
 compile: true
-photos: [coco-grey]
 validation:
   fraction: 0.05
   every: 2000
-  hold_out:
-    camel: [seq02*, seq07*, seq16*]
-    coco-grey: []
+datasets:
+  msrs:
+    terms: MSRS, Tang et al. 2022, from MFNet, Ha et al. 2017; boxes by Lele-3/MSRS-detection-label. No licence stated.
+  camel:
+    terms: CAMEL, Gebhardt and Wolf 2018. No licence stated.
+    hold_out: [seq02*, seq07*, seq16*]
+  ltd:
+    terms: Long-term Thermal Drift, Nikolov et al. 2021. Reported as CC BY 4.0, unconfirmed.
+  hit-uav:
+    terms: HIT-UAV, Suo et al. 2023. CC BY 4.0.
+  dogs-people:
+    terms: Thermal Dogs and People, Joseph Nelson, Roboflow. Public domain.
+  coco-grey:
+    terms: COCO val2017, Lin et al. 2014. Labels CC BY 4.0; photos under their own Flickr licences, many non-commercial.
+    hold_out: []
+    photos: true
 phases:
   - until: 0.1035
     rate: [1, 1]
@@ -43,10 +55,3 @@ phases:
     batch_size: 10
     weights: {msrs: 1.1, hit-uav: 0.9, ltd: 0.8, coco-grey: 0.7, dogs-people: 0.4}
     augmentation: {pasted: 1.3, zoom: [0.6, 2], mosaic: 0.7, false_colour: 0.2, compressed: 0.15, clutter: 0.25}
-terms:
-  msrs: MSRS, Tang et al. 2022, from MFNet, Ha et al. 2017; boxes by Lele-3/MSRS-detection-label. No licence stated.
-  camel: CAMEL, Gebhardt and Wolf 2018. No licence stated.
-  ltd: Long-term Thermal Drift, Nikolov et al. 2021. Reported as CC BY 4.0, unconfirmed.
-  hit-uav: HIT-UAV, Suo et al. 2023. CC BY 4.0.
-  dogs-people: Thermal Dogs and People, Joseph Nelson, Roboflow. Public domain.
-  coco-grey: COCO val2017, Lin et al. 2014. Labels CC BY 4.0; photos under their own Flickr licences, many non-commercial.

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from warmsight.errors import InputError, UsageError
 from warmsight.models.manifest import LearnedSaliencyStage, describe_errors
 from warmsight.models.model import Model
-from warmsight.training.recipe import Recipe
+from warmsight.training.recipe import Recipe, upgrade_recipe
 from warmsight.training.task import Task
 from warmsight.training.tasks.faster_rcnn import FasterRCNNTask
 from warmsight.training.tasks.joint import JointTask
@@ -28,11 +28,7 @@ RECIPES = Path(__file__).parents[1] / "recipes"
 
 def load_recipe(recipe: str | Path | Recipe, changes: Mapping[str, Any] | None = None) -> Recipe:
     """Read a named recipe or a YAML file. A key of `changes` may be a path: `validation.every`."""
-    fields = (
-        recipe.model_dump(exclude_unset=True) | {"network": recipe.network}
-        if isinstance(recipe, Recipe)
-        else _read_fields(recipe)
-    )
+    fields = _given_fields(recipe) if isinstance(recipe, Recipe) else _read_fields(recipe)
     for key, value in (changes or {}).items():
         *parents, last = key.split(".")
         place: Any = fields
@@ -52,7 +48,8 @@ def inherit(recipe: Recipe, model: Model) -> Recipe:
         raise UsageError(
             f"the recipe trains {recipe.network}, and --from is a {start.recipe.get('network')} model"
         )
-    settings = start.recipe | (start.stages.detector.model_dump() if start.stages.detector else {})
+    settings = parse_recipe(start.recipe, f"of {model.name}").model_dump()
+    settings |= start.stages.detector.model_dump() if start.stages.detector else {}
     if recipe.model_dump(exclude_unset=True).get("input") == "thermal":
         settings["saliency_from"] = None
     elif isinstance(start.stages.saliency, LearnedSaliencyStage):
@@ -79,9 +76,18 @@ def parse_recipe(fields: Mapping[str, Any], name: str) -> Recipe:
     if task is None:
         raise UsageError(f"recipe {name}: network must be one of {', '.join(TASKS)}")
     try:
-        return task.recipe_type.model_validate(fields)
+        return task.recipe_type.model_validate(upgrade_recipe(dict(fields)))
+    except (AttributeError, TypeError):
+        raise UsageError(f"recipe {name}: give terms, photos and hold_out under datasets") from None
     except ValidationError as error:
         raise UsageError(f"recipe {name}: {describe_errors(error)}") from None
+
+
+def _given_fields(recipe: Recipe) -> dict[str, Any]:
+    fields = recipe.model_dump(exclude_unset=True) | {"network": recipe.network}
+    for name, entry in recipe.datasets.items():
+        fields["datasets"][name]["path"] = entry.path  # which a dump leaves out
+    return fields
 
 
 def _read_fields(recipe: str | Path) -> dict[str, Any]:

@@ -1,16 +1,19 @@
 """Training the joint network."""
 
+import fnmatch
 from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from warmsight.errors import UsageError
 from warmsight.models.manifest import DetectorStage
 from warmsight.networks.joint import JointGraph, JointNetwork
 from warmsight.networks.joint_loss import JointTargets, joint_losses
+from warmsight.networks.sparse_backward import thin_backward
 from warmsight.training.inputs import DetectorTask
-from warmsight.training.muon import Muon
+from warmsight.training.muon import Muon, Treatment
 from warmsight.training.tasks.joint_examples import Example, JointExamples
 from warmsight.training.tasks.joint_recipe import JointRecipe, Phase
 
@@ -27,7 +30,18 @@ class JointTask(DetectorTask[JointRecipe]):
             saliency=recipe.saliency,
             feedback=recipe.feedback,
             pretrained=pretrained,
+            normalise_features=recipe.normalise_features,
         )
+        if recipe.backward_share < 1:
+            thin_backward(network, recipe.backward_share)
+        weights = dict(network.named_parameters())
+        for pattern in recipe.frozen:
+            if not (names := fnmatch.filter(weights, pattern)):
+                raise UsageError(
+                    f"frozen: no weight's name fits {pattern}; one is named {next(iter(weights))}"
+                )
+            for name in names:
+                weights[name].requires_grad_(False)
         return network.to(memory_format=torch.channels_last)
 
     def graph(self, network: nn.Module) -> nn.Module:
@@ -71,7 +85,14 @@ class JointTask(DetectorTask[JointRecipe]):
 
     def optimiser(self, network: nn.Module) -> torch.optim.Optimizer:
         recipe = self.recipe
-        return Muon(network, recipe.learning_rate, recipe.weight_decay, orthogonal=recipe.optimiser == "muon")
+
+        def treatment(name: str) -> Treatment:
+            if recipe.backbone_rate and name.startswith("backbone."):
+                # Making a large backbone's updates orthogonal would cost as much as the rest of a step.
+                return Treatment(recipe.learning_rate * recipe.backbone_rate, orthogonal=False)
+            return Treatment(recipe.learning_rate, orthogonal=recipe.optimiser == "muon")
+
+        return Muon(network, treatment, recipe.weight_decay)
 
     def batch_size(self, step: int) -> int:
         return self._shared_evenly(self._phase(step)[0].batch_size or self.recipe.batch_size)

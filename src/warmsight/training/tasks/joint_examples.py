@@ -14,7 +14,10 @@ from warmsight.errors import UsageError
 from warmsight.networks.joint import MASK_STRIDE, standardise
 from warmsight.saliency.box_masks import threshold_masks
 from warmsight.training.augment import people, sensor
-from warmsight.training.augment.crop import Crop, add_clutter, cut, join, window
+from warmsight.training.augment.crop import Crop, add_clutter, cut, join, turn, window
+from warmsight.training.augment.grounds import empty_ground
+from warmsight.training.augment.overlays import add_overlay
+from warmsight.training.augment.staging import add_rendered
 from warmsight.training.sources import Source
 from warmsight.training.tasks.joint_recipe import JointRecipe, Phase
 
@@ -48,6 +51,28 @@ class JointExamples:
 
     def make(self, phase: Phase, rng: np.random.Generator) -> tuple[str, Example]:
         names: list[str] = []
+        augmentation, thermal = phase.augmentation, self._recipe.input == "thermal"
+        made_up = thermal and _happens(augmentation.empty_ground, rng)
+        crop = empty_ground(phase.crop, rng) if made_up else self._scene(phase, names, rng)
+        for _ in range(rng.poisson(augmentation.pasted) if self._cutouts else 0):
+            people.paste(crop, self._cutouts[rng.integers(len(self._cutouts))], rng)
+        if _happens(augmentation.turned, rng):
+            crop = turn(crop, rng.choice((1, 2, 3), p=(0.42, 0.16, 0.42)))
+        if thermal and augmentation.rendered:
+            for _ in range(rng.poisson(augmentation.rendered) + 2 * made_up):
+                add_rendered(crop, rng)
+            if (deviation := crop.pixels.std()) > 1 and rng.random() < 0.5:  # as if this were the whole frame
+                crop.pixels = (crop.pixels - crop.pixels.mean()) / deviation
+        if rng.random() < augmentation.sensor:
+            crop.pixels = sensor.degrade(crop.pixels, rng)
+        if _happens(augmentation.coarse, rng):
+            crop.pixels = sensor.coarsen(crop.pixels, crop.boxes, rng)
+        if thermal and _happens(augmentation.overlays, rng):
+            add_overlay(crop, rng)
+        return ", ".join(names), Example(np.atleast_3d(crop.pixels), crop.boxes, _target_maps(crop))
+
+    def _scene(self, phase: Phase, names: list[str], rng: np.random.Generator) -> Crop:
+        """A crop of one to three frames, whose names are added to `names`."""
         side, augmentation = phase.crop, phase.augmentation
 
         def piece(width: int, height: int) -> Crop:
@@ -61,16 +86,13 @@ class JointExamples:
             crop = join(piece(left, side), beside, axis=1)
         else:
             crop = piece(side, side)
-        if augmentation.clutter and rng.random() < augmentation.clutter:
+        if _happens(augmentation.clutter, rng):
             add_clutter(crop, self._piece(phase, (side, side), names, rng, on_person=0), rng)
-        for _ in range(rng.poisson(augmentation.pasted) if self._cutouts else 0):
-            people.paste(crop, self._cutouts[rng.integers(len(self._cutouts))], rng)
-        if rng.random() < augmentation.sensor:
-            crop.pixels = sensor.degrade(crop.pixels, rng)
-        return ", ".join(names), Example(np.atleast_3d(crop.pixels), crop.boxes, _target_maps(crop))
+        return crop
 
     def _shares(self, phase: Phase) -> np.ndarray:
-        return np.array([len(each.train) ** 0.5 * phase.weights.get(each.name, 1) for each in self._sources])
+        weights = [source.entry.weight * phase.weights.get(source.name, 1) for source in self._sources]
+        return np.array([len(source.train) ** 0.5 for source in self._sources]) * weights
 
     def _piece(
         self,
@@ -85,11 +107,13 @@ class JointExamples:
         source = self._sources[int(shares.searchsorted(rng.random() * shares[-1], side="right"))]
         sample = source.train[rng.integers(len(source.train))]
         names.append(sample.name)
-        photo = source.name in self._recipe.photos
+        photo = source.entry.photos
         frame = self._frame(sample, photo)
-        if augmentation.false_colour and frame.pixels.ndim == 2 and rng.random() < augmentation.false_colour:
+        if frame.pixels.ndim == 2 and _happens(augmentation.raw, rng):
+            frame = replace(frame, pixels=sensor.through_own_gain(frame.pixels, rng))
+        elif frame.pixels.ndim == 2 and _happens(augmentation.false_colour, rng):
             frame = replace(frame, pixels=sensor.through_false_colour(frame.pixels, rng))
-        elif augmentation.compressed and rng.random() < augmentation.compressed:
+        elif _happens(augmentation.compressed, rng):
             frame = replace(frame, pixels=sensor.compress(frame.pixels, rng))
         height, width = frame.mask.shape
 
@@ -133,11 +157,16 @@ class JointExamples:
 
     def _find_cutouts(self, source: Source) -> list[people.Cutout]:
         """A data set with only a few would have each pasted too often, and gives none."""
-        photo = source.name in self._recipe.photos
+        photo = source.entry.photos
         samples = [each for each in source.train if len(each.boxes) and (each.read_mask or not photo)]
         samples = samples[:: len(samples) // CUTOUT_FRAMES + 1]
         found = [cutout for sample in samples for cutout in people.cutouts(self._frame(sample, photo))]
         return found if len(found) >= 100 else []
+
+
+def _happens(share: float, rng: np.random.Generator) -> bool:
+    """A setting that is off draws no number, so that adding one leaves the crops of other recipes alone."""
+    return share > 0 and rng.random() < share
 
 
 def _target_maps(crop: Crop) -> np.ndarray:

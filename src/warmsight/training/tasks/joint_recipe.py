@@ -22,6 +22,12 @@ class Augmentation(Strict):
     compressed: float = Field(default=0, ge=0, le=1)  # saved as a poor JPEG, perhaps by a coarser sensor
     clutter: float = Field(default=0, ge=0, le=1)  # crops with another scene laid over their ground
     pasted: float = Field(default=0, ge=0, le=20)  # mean number of people and decoys added to a crop
+    rendered: float = Field(default=0, ge=0, le=20)  # the same for rendered people, groups and decoys
+    empty_ground: float = Field(default=0, ge=0, le=1)  # crops of a made-up room or terrain
+    turned: float = Field(default=0, ge=0, le=1)  # crops on their side or upside down
+    raw: float = Field(default=0, ge=0, le=1)  # shown by our own gain, as raw counts are
+    coarse: float = Field(default=0, ge=0, le=1)  # crops from a sensor with few pixels
+    overlays: float = Field(default=0, ge=0, le=1)  # crops with crosshairs, captions, bars or borders
 
 
 class Phase(Strict):
@@ -31,7 +37,7 @@ class Phase(Strict):
     rate: tuple[float, float] = (1, 0.02)  # times `learning_rate`, at its start and its end
     crop: int = Field(default=256, ge=64, le=1024, multiple_of=32)
     batch_size: int | None = Field(default=None, ge=1)
-    weights: dict[str, float] = {}  # a data set's name -> factor on its share, the root of its frame count
+    weights: dict[str, float] = {}  # a data set's name -> factor on its weight
     augmentation: Augmentation = Augmentation()
 
 
@@ -39,6 +45,10 @@ class JointRecipe(DetectorRecipe):
     inherited = (
         *DetectorRecipe.inherited,
         "backbone",
+        "normalise_features",
+        "frozen",
+        "backbone_rate",
+        "backward_share",
         "width",
         "saliency",
         "feedback",
@@ -49,6 +59,10 @@ class JointRecipe(DetectorRecipe):
 
     network: Literal["joint"] = "joint"
     backbone: str = "mobilenetv4_conv_small.e2400_r224_in1k"
+    normalise_features: bool = False  # a layer norm on each stage that the neck reads; ConvNeXt needs it
+    frozen: list[str] = []  # patterns of the names of weights that do not learn
+    backbone_rate: float | None = Field(default=None, gt=0)  # times `learning_rate`, and then by AdamW
+    backward_share: float = Field(default=1, gt=0, le=1)  # of the positions in ConvNeXt's perceptrons
     width: int = Field(default=64, ge=8)
     saliency: bool = True
     feedback: Feedback = "gate"
@@ -59,7 +73,6 @@ class JointRecipe(DetectorRecipe):
     learning_rate: float = Field(default=2e-3, gt=0)
     weight_decay: float = Field(default=0.05, ge=0)
     warmup_steps: int = Field(default=60, ge=0)
-    photos: list[str] = []  # names of the data sets that are not thermal
     phases: list[Phase] = [Phase()]
 
     @field_validator("phases")
@@ -71,4 +84,4 @@ class JointRecipe(DetectorRecipe):
         return phases
 
     def named_datasets(self) -> set[str]:
-        return super().named_datasets().union(self.photos, *(phase.weights for phase in self.phases))
+        return super().named_datasets().union(*(phase.weights for phase in self.phases))

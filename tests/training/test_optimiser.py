@@ -1,0 +1,64 @@
+import pytest
+import torch
+from timm.layers import Mlp
+from torch import nn
+
+from warmsight.errors import UsageError
+from warmsight.networks.sparse_backward import SparseMlp, thin_backward
+from warmsight.training.muon import Muon, Treatment
+from warmsight.training.tasks import load_recipe
+from warmsight.training.tasks.joint import JointTask
+
+
+def changes_in_one_step(network, optimiser, loss):
+    before = {name: weight.detach().clone() for name, weight in network.named_parameters()}
+    loss.backward()
+    optimiser.step()
+    return {name: weight.detach() - before[name] for name, weight in network.named_parameters()}
+
+
+def test_linear_layers_get_an_orthogonal_update_and_frozen_or_unused_ones_none():
+    torch.manual_seed(0)
+    network = nn.Sequential(nn.Conv2d(32, 32, 1), nn.Flatten(), nn.Linear(32, 24), nn.Linear(24, 24))
+    network[0].requires_grad_(False)
+    optimiser = Muon(network, lambda _: Treatment(0.01, orthogonal=True), decay=0)
+    loss = (network[:3](torch.randn(256, 32, 1, 1)) - torch.randn(256, 24)).square().mean()
+    changes = changes_in_one_step(network, optimiser, loss)
+    strengths = torch.linalg.svdvals(changes["2.weight"])
+    assert strengths.max() < 2 * strengths.min()
+    assert changes["2.bias"].abs().min() > 0
+    assert not changes["0.weight"].any() and not changes["3.weight"].any()
+
+
+def test_the_backbone_learns_at_its_own_rate_and_frozen_parts_not_at_all():
+    torch.manual_seed(0)
+    task = JointTask(load_recipe("accurate", {"weight_decay": 0}))
+    network = task.build_network(pretrained=False)
+    assert any(isinstance(layer, SparseMlp) for layer in network.modules())
+    loss = sum(level.square().sum() for level in network(torch.randn(2, 1, 64, 64)).levels)
+    changes = changes_in_one_step(network, task.optimiser(network), loss)
+    rate = task.recipe.learning_rate  # AdamW's first step is as long as its rate
+    assert changes["score_heads.0.bias"].abs().max() == pytest.approx(rate, rel=0.01)
+    downsampling = changes["backbone.stages_1.downsample.1.weight"]
+    assert downsampling.abs().max() == pytest.approx(rate * task.recipe.backbone_rate, rel=0.01)
+    assert not any(change.any() for name, change in changes.items() if "conv_dw" in name or "stem" in name)
+
+
+def test_a_pattern_that_freezes_nothing_is_an_error():
+    with pytest.raises(UsageError, match="no weight's name fits stem"):
+        JointTask(load_recipe("joint", {"frozen": ["stem"]})).build_network(pretrained=False)
+
+
+def test_the_thinned_backward_pass_is_exact_where_few_positions_have_a_gradient():
+    torch.manual_seed(0)
+    layer, inputs = Mlp(8, 32), torch.randn(2, 5, 4, 8, requires_grad=True)
+    gradient = torch.randn(2, 5, 4, 8) * (torch.arange(4) == 1)[:, None]
+
+    def gradients():
+        return torch.autograd.grad(layer(inputs), [inputs, *layer.parameters()], gradient)
+
+    whole = gradients()
+    thin_backward(layer, 0.25)
+    torch.testing.assert_close(gradients(), whole)
+    layer.share = 0.1
+    assert gradients()[0].any(dim=-1).sum() == 4
