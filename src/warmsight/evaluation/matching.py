@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from warmsight.evaluation.protocols import Protocol
 
 OVERLAPS = np.linspace(0.5, 0.95, 10)  # COCO's; the first is also KAIST's
 ROUNDING = 1e-9  # an overlap of exactly one half must pass, whichever way the boxes were written
+TOUCHING = 0.1  # a box that overlaps a person this much, or lies half inside one, is on them
 PAIRS_AT_ONCE = 1 << 16  # bounds memory on crowded data sets
 
 
@@ -65,6 +67,14 @@ class Matches:
     false_alarm: np.ndarray  # (10, D) bool
     person_scores: np.ndarray  # (P,) score of the detection that took each person at 0.5; -inf if none
 
+    @cached_property
+    def on_nobody(self) -> np.ndarray:
+        """(D,) bool: the false alarms that are not merely a loose, partial or second box on someone."""
+        stray = self.false_alarm[0].copy()
+        for labels in (self.truth.people, self.truth.regions):
+            stray[close_pairs(self.found, labels, _nearness)[0]] = False
+        return stray
+
 
 def match(truth: Truth, detections: Sequence[Detections]) -> Matches:
     """Each detection, best first, takes the free person it overlaps most, or else may be ignored."""
@@ -99,6 +109,10 @@ def match(truth: Truth, detections: Sequence[Detections]) -> Matches:
 
 def _share_inside(boxes: np.ndarray, regions: np.ndarray) -> np.ndarray:
     return intersection(boxes, regions) / np.maximum(area(boxes), 1e-12)
+
+
+def _nearness(boxes: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return np.maximum(iou(boxes, labels) * (OVERLAPS[0] / TOUCHING), _share_inside(boxes, labels))
 
 
 def close_pairs(

@@ -58,15 +58,24 @@ class Scores:
             total += metrics.coco_average_precision(np.arange(1, len(before) + 1), before, self.people)
         return total / len(OVERLAPS)
 
-    def threshold_at(self, false_alarms_per_frame: float) -> float | None:
-        """The lowest score to keep without passing this rate; None if then nothing would be kept."""
+    def threshold_at(self, false_alarms_per_frame: float, *, on_nobody: bool = False) -> float | None:
+        """The lowest score to keep without passing this rate; None if then nothing would be kept.
+
+        With `on_nobody`, a loose or second box on a real person is no false alarm.
+        """
         if not 0 <= false_alarms_per_frame < np.inf:
             raise UsageError(f"the rate of false alarms must be 0 or more, not {false_alarms_per_frame}")
         allowed = int(false_alarms_per_frame * self.frames + 1e-9)
         kept = self.matches.scores[self._rows]
-        if allowed < len(self._false_alarms):
-            kept = kept[kept > self.matches.scores[self._false_alarms[allowed]]]
+        alarms = np.flatnonzero(self.matches.on_nobody & self._rows) if on_nobody else self._false_alarms
+        if allowed < len(alarms):
+            kept = kept[kept > self.matches.scores[alarms[allowed]]]
         return float(kept[-1]) if len(kept) else None
+
+    def on_nobody_at(self, threshold: float) -> float:
+        """Boxes a frame that lie on nobody, when scores from `threshold` up are kept."""
+        kept = self._rows & (self.matches.scores >= threshold)
+        return int((self.matches.on_nobody & kept).sum()) / max(self.frames, 1)
 
     def miss_rate_at(self, threshold: float | None) -> float | None:
         """The share of people missed when scores from `threshold` up are kept (None keeps none)."""

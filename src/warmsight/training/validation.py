@@ -36,7 +36,7 @@ def validate(model: Model, sources: Sequence[Source], false_alarms_per_frame: fl
     pooled = score(samples, found)
     figures = {"ap50": pooled.ap50, "lamr": pooled.lamr}
     if len(samples) >= FEWEST_FRAMES_FOR_THRESHOLD:
-        figures["threshold"] = pooled.threshold_at(false_alarms_per_frame)
+        figures["threshold"] = pooled.threshold_at(false_alarms_per_frame, on_nobody=True)
     for source in sources if len(sources) > 1 else ():
         own, found = found[: len(source.validation)], found[len(source.validation) :]
         figures[f"{source.name}/ap50"] = score(source.validation, own).ap50
