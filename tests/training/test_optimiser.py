@@ -5,7 +5,7 @@ from torch import nn
 
 from warmsight.errors import UsageError
 from warmsight.networks.sparse_backward import SparseMlp, thin_backward
-from warmsight.training.muon import Muon, Treatment
+from warmsight.training.muon import Muon
 from warmsight.training.tasks import load_recipe
 from warmsight.training.tasks.joint import JointTask
 
@@ -21,7 +21,7 @@ def test_linear_layers_get_an_orthogonal_update_and_frozen_or_unused_ones_none()
     torch.manual_seed(0)
     network = nn.Sequential(nn.Conv2d(32, 32, 1), nn.Flatten(), nn.Linear(32, 24), nn.Linear(24, 24))
     network[0].requires_grad_(False)
-    optimiser = Muon(network, lambda _: Treatment(0.01, orthogonal=True), decay=0)
+    optimiser = Muon(network, 0.01, weight_decay=0)
     loss = (network[:3](torch.randn(256, 32, 1, 1)) - torch.randn(256, 24)).square().mean()
     changes = changes_in_one_step(network, optimiser, loss)
     strengths = torch.linalg.svdvals(changes["2.weight"])

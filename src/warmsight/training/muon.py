@@ -1,8 +1,7 @@
 """Muon (Jordan et al. 2024) for weight matrices, with AdamW for all other parameters."""
 
-from collections.abc import Callable
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -14,21 +13,31 @@ NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 NARROWEST_MATRIX = 17
 
 
-class Treatment(NamedTuple):
-    rate: float
-    orthogonal: bool  # whether a matrix takes Muon's update
-
-
 class Muon(torch.optim.AdamW):
     """Updates are scaled to the size of AdamW's, so that one learning rate serves both.
 
-    `treatment` is asked with each weight's name. Only matrices decay, and frozen weights are left out.
+    Only matrices decay, and frozen weights are left out. With a `backbone_rate`, the weights under
+    `backbone` take that rate and AdamW: making a large one's updates orthogonal would double a step's time.
     """
 
-    def __init__(self, network: nn.Module, treatment: Callable[[str], Treatment], decay: float) -> None:
+    def __init__(
+        self,
+        network: nn.Module,
+        rate: float,
+        weight_decay: float,
+        orthogonal: bool = True,
+        backbone_rate: float | None = None,
+    ) -> None:
         def settings(named: tuple[str, Tensor]) -> dict[str, Any]:
-            (rate, orthogonal), matrix = treatment(named[0]), _is_matrix(named[1])
-            return {"lr": rate, "weight_decay": decay * matrix, "orthogonal": orthogonal and matrix}
+            apart, matrix = (
+                backbone_rate is not None and named[0].startswith("backbone."),
+                _is_matrix(named[1]),
+            )
+            return {
+                "lr": backbone_rate if apart else rate,
+                "weight_decay": weight_decay * matrix,
+                "orthogonal": orthogonal and matrix and not apart,
+            }
 
         learning = [(name, weight) for name, weight in network.named_parameters() if weight.requires_grad]
         # Checkpoints number the weights in this order: the matrices of convolutions first.

@@ -123,7 +123,7 @@ def _describe(sources: Sequence[Source]) -> list[dict[str, Any]]:
     for source in sources:
         labels = hashlib.sha256()
         for sample in source.train:
-            labels.update(f"{sample.name} {sample.read_mask is None}".encode())
+            labels.update(f"{sample.name} {sample.read_mask is None}".encode(errors="surrogateescape"))
             labels.update(sample.boxes.tobytes() + sample.ignore.tobytes())
         described.append(
             {"name": source.name, "frames": len(source.train), "labels": labels.hexdigest()[:16]}

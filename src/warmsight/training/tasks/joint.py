@@ -13,7 +13,7 @@ from warmsight.networks.joint import JointGraph, JointNetwork
 from warmsight.networks.joint_loss import JointTargets, joint_losses
 from warmsight.networks.sparse_backward import thin_backward
 from warmsight.training.inputs import DetectorTask
-from warmsight.training.muon import Muon, Treatment
+from warmsight.training.muon import Muon
 from warmsight.training.tasks.joint_examples import Example, JointExamples
 from warmsight.training.tasks.joint_recipe import JointRecipe, Phase
 
@@ -85,14 +85,9 @@ class JointTask(DetectorTask[JointRecipe]):
 
     def optimiser(self, network: nn.Module) -> torch.optim.Optimizer:
         recipe = self.recipe
-
-        def treatment(name: str) -> Treatment:
-            if recipe.backbone_rate and name.startswith("backbone."):
-                # Making a large backbone's updates orthogonal would cost as much as the rest of a step.
-                return Treatment(recipe.learning_rate * recipe.backbone_rate, orthogonal=False)
-            return Treatment(recipe.learning_rate, orthogonal=recipe.optimiser == "muon")
-
-        return Muon(network, treatment, recipe.weight_decay)
+        rate = recipe.learning_rate
+        backbone_rate = recipe.backbone_rate and rate * recipe.backbone_rate
+        return Muon(network, rate, recipe.weight_decay, recipe.optimiser == "muon", backbone_rate)
 
     def batch_size(self, step: int) -> int:
         return self._shared_evenly(self._phase(step)[0].batch_size or self.recipe.batch_size)
