@@ -53,7 +53,7 @@ def score(labels: str, results: str, copies: str) -> Timed:
 
     from warmsight.evaluation.comparison import compare
     from warmsight.evaluation.placing import place
-    from warmsight.evaluation.result_files import read_results
+    from warmsight.results.formats import read_results
 
     dataset = warmsight.load_dataset(labels, "test")
     found = place(read_results(Path(results)), dataset, lambda _: ()).detections * int(copies)

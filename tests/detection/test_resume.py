@@ -13,8 +13,8 @@ import av
 import pytest
 
 from warmsight import Detections, Detector
-from warmsight.detection.result_file import ResultWriter
-from warmsight.detection.result_formats import FrameResult
+from warmsight.results.frame_result import FrameResult
+from warmsight.results.writer import ResultWriter
 
 JOB = ("frames", "gate.mp4", "--threads", "1", "--out", "people.txt")
 

@@ -10,7 +10,8 @@ from warmsight.boxes import xyxy_to_xywh
 from warmsight.datasets import Sample
 from warmsight.datasets.formats.kaist import frame_name, official_index
 from warmsight.detection.detections import Detections
-from warmsight.detection.result_formats import FORMATS, FrameResult
+from warmsight.results.formats import FORMATS
+from warmsight.results.frame_result import CocoIds, FrameResult
 
 WIDTH, HEIGHT = 320, 240
 
@@ -63,7 +64,8 @@ class Scene:
             index = official_index(name) if (name := frame_name(str(image))) else None
             listed = 0 if index is None or path.suffix == ".mot" else index + 1
             people = Detections(np.array([self.boxes[image]], float), np.array([1 - count / 100]))
-            result = FrameResult(rename(image), 0, listed or count, *size, people, in_kaist_test=bool(listed))
+            ids = CocoIds(index) if listed else None
+            result = FrameResult(rename(image), 0, listed or count, *size, people, ids=ids)
             entries += form.entries(result)
         path.write_text(form.head + form.between.join(entries) + form.tail, newline="")
         return path

@@ -12,10 +12,12 @@ import pytest
 import warmsight
 from warmsight.detection.detections import Detections
 from warmsight.detection.detector import Detector
-from warmsight.detection.result_formats import FORMATS
 from warmsight.frames import prepare_frame
+from warmsight.results.formats import FORMATS
 
 NAMED = ["jsonl", "csv", "coco"]
+
+FILE_FORMATS = [name for name, form in FORMATS.items() if not form.is_folder]
 
 
 def coco_results(path, ids, boxes):
@@ -26,7 +28,7 @@ def coco_results(path, ids, boxes):
     return path
 
 
-@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("form", FILE_FORMATS)
 def test_all_that_detect_writes_is_read(street, scored, form):
     result, messages = scored(street.root, street.write(f"found.{form}", street.images("test")))
     assert [result[name]["ap50"] for name in ("all", "day", "night")] == [1, 1, 1]
@@ -49,7 +51,7 @@ def test_frames_of_other_splits_are_passed_over(request, scored, layout, outside
     assert f"{outside} of its frames lie outside the split test" in messages
 
 
-@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("form", FILE_FORMATS)
 def test_one_condition_from_results_for_the_whole_split(street, scored, form):
     result, _ = scored(
         street.root, street.write(f"found.{form}", street.images("test")), "--split", "test-night"
@@ -201,7 +203,7 @@ def test_a_model_runs_at_a_low_threshold(street, scored, bright_box_model):
     assert bright_box_model[0] == ("runs/mine", {"threads": 1, "device": "cpu"})
 
 
-@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("form", FILE_FORMATS)
 @pytest.mark.parametrize(("layout", "folder"), [("street", "images/test"), ("kaist", "")])
 def test_detect_and_then_evaluate(request, cli, scored, monkeypatch, tmp_path, layout, folder, form):
     scene, out = request.getfixturevalue(layout), tmp_path / "found"

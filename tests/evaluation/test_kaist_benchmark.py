@@ -7,8 +7,8 @@ import pytest
 
 import warmsight
 from warmsight.evaluation.placing import place
-from warmsight.evaluation.result_files import read_results
 from warmsight.evaluation.scoring import score
+from warmsight.results.formats import read_results
 
 PUBLISHED = {
     "MLPD_result.txt": ["7.58", "7.95", "6.95"],

@@ -31,14 +31,26 @@ def command(
     threshold: Annotated[
         float | None,
         Option(
-            metavar="T", help="The lowest score to report. [default: the model's; 0.01 for coco and kaist]"
+            metavar="T",
+            help="The lowest score to report. [default: the model's; 0.01 for coco, kaist and yolo-conf]",
         ),
     ] = None,
     format: Annotated[
         str | None,
-        Option(metavar="F", help="jsonl, csv, coco, kaist or mot. [default: jsonl; csv for --out *.csv]"),
+        Option(
+            metavar="F",
+            help="jsonl, csv, coco, kaist, mot, yolo or yolo-conf. [default: jsonl; csv for --out *.csv]",
+        ),
     ] = None,
-    out: Annotated[Path | None, Option(metavar="FILE", help="Write here, not to standard output.")] = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Write here, not to standard output. For yolo, a new folder."),
+    ] = None,
+    labels: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="For coco: take the frames' and the person's ids from these labels."),
+    ] = None,
+    person: Annotated[str | None, Option(metavar="CLASS", help="The person class of --labels.")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the stopped job that wrote --out.")] = False,
     draw: Annotated[Path | None, Option(metavar="DIR", help="Save pictures and videos with boxes.")] = None,
     track: Annotated[bool, Option("--track", help="Give each person an identity over time.")] = False,
@@ -79,6 +91,8 @@ def command(
         threshold=threshold,
         format=(format or ("csv" if out and out.suffix.lower() == ".csv" else "jsonl")).lower(),
         out=out,
+        labels=labels,
+        person=person,
         track=track,
         resume=resume,
         threads=threads,

@@ -21,7 +21,7 @@ class Sample:
     ignore: np.ndarray  # (M, 4) regions that neither reward nor punish a detection
     split: str | None = None  # train, val or test
     conditions: tuple[str, ...] = ()  # such as day or night
-    image_id: int | None = None  # the label file's own number for the frame, where it has one
+    image_id: int | str | None = None  # the label file's own id for the frame, where it has one
     read_mask: Callable[[], np.ndarray] | None = None  # gives the (H, W) bool person mask; can be pickled
     mask_is_model_labelled: bool = False
     mask_file: Path | None = None  # None too where the mask is drawn from outlines
@@ -38,6 +38,7 @@ class Dataset:
     samples: Sequence[Sample] = field(repr=False)
     split: str | None = None  # the split or subset that was loaded; None for every frame
     other_classes: tuple[str, ...] = ()  # labelled in the files, and left out
+    category_id: int | None = None  # the label files' own number for the person class
 
     def __len__(self) -> int:
         return len(self.samples)

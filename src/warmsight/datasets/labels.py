@@ -39,7 +39,7 @@ class LabelledFrame:
     shapes: list[Shape]
     split: str | None = None
     conditions: tuple[str, ...] = ()
-    image_id: int | None = None
+    image_id: int | str | None = None
     model_labelled: bool = False
     prefer_outlines: bool = False  # they are newer than any mask file
     label_file: Path | None = None

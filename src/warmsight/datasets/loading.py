@@ -152,7 +152,10 @@ class _Source:
         samples = make_samples(frames, people, self.folder, self.conditions)
         if (found := [each.boxes.max() for each in samples if len(each.boxes)]) and 0 < max(found) < 1.5:
             raise InputError("its boxes are fractions of the frame, and this format needs pixels", self.given)
-        return Dataset(self.given, self.labels.format, samples, other_classes=others)
+        numbers = [
+            int(key) for key, name in self.labels.classes.items() if name in people and key.isdecimal()
+        ]
+        return Dataset(self.given, self.labels.format, samples, None, others, min(numbers, default=None))
 
     def _classes(self, frames: list[LabelledFrame]) -> tuple[set[str], set[str]]:
         names = {*self.labels.classes.values(), *(shape.label for frame in frames for shape in frame.shapes)}

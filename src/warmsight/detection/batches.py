@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from warmsight.detection.detector import Detector
-from warmsight.detection.result_formats import FORMATS, FrameResult
 from warmsight.errors import WarmsightError
+from warmsight.results import jsonl
+from warmsight.results.frame_result import FrameResult
 
 
 class BatchDetector:
@@ -35,7 +36,7 @@ class BatchDetector:
         lines, error = [], ""
         try:
             for frame, people in self._detector.stream(path, self._threshold):
-                lines += FORMATS["jsonl"].entries(FrameResult.of(frame, people, frame.index + 1))
+                lines += jsonl.entries(FrameResult.of(frame, people, frame.index + 1))
         except WarmsightError as problem:
             error = str(problem)
         return path, "".join(lines), error

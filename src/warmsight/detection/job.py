@@ -1,6 +1,5 @@
 """A whole `detect` job: sources in, a result file out."""
 
-import hashlib
 import logging
 import threading
 from collections.abc import Generator, Iterator, Sequence
@@ -11,14 +10,12 @@ from typing import Protocol
 
 from warmsight.detection.detections import Detections
 from warmsight.detection.detector import Detector, check_threshold
-from warmsight.detection.result_file import ResultWriter
-from warmsight.detection.result_formats import FORMATS, FrameResult
 from warmsight.detection.streaming import SourceEnd, detect_frames, read_sources
-from warmsight.errors import UsageError
-from warmsight.files import exclusive, refuse_overwriting
 from warmsight.frames.options import AUTOMATIC, FrameOptions
 from warmsight.frames.reading import Frame
-from warmsight.frames.sources import SUFFIXES, Source, find_sources
+from warmsight.frames.sources import Source, find_sources
+from warmsight.results.frame_result import FrameResult
+from warmsight.results.output import Output, digest
 from warmsight.runtime import available_cores
 
 log = logging.getLogger(__name__)
@@ -50,28 +47,21 @@ class DetectionJob:
         threshold: float | None = None,
         format: str = "jsonl",
         out: Path | None = None,
+        labels: Path | None = None,
+        person: str | None = None,
         track: bool = False,
         resume: bool = False,
         threads: int | None = None,
         device: str = "cpu",
         options: FrameOptions = AUTOMATIC,
     ) -> None:
-        if format not in FORMATS:
-            raise UsageError(f"unknown format {format}; choose from {', '.join(FORMATS)}")
-        if threshold is None and not track:
-            threshold = FORMATS[format].threshold
-        self._threshold, self._track = None if threshold is None else check_threshold(threshold), track
-        self.sources = find_sources(given, options)
-        self._kaist_numbers = _kaist_numbers(self.sources) if format in ("kaist", "coco") else {}
-        if self._kaist_numbers:
-            self.sources = [source for source in self.sources if source.name in self._kaist_numbers]
+        sources = find_sources(given, options)
+        self._output = Output(format, out, sources, labels=labels, person=person, inputs=[model])
+        self.sources = self._output.sources
         self.is_live = self.sources[0].kind == "live"
-        if format == "mot" and len(self.sources) > 1 and any(each.kind != "stills" for each in self.sources):
-            raise UsageError("a MOT file holds one sequence; run one job for each video")
-        if out == Path("/dev/stdout"):  # it may lead to a file that the shell appends to
-            out = None
-        if out is not None:
-            _check_output(out, [model, *(source.location for source in self.sources if source.is_file)])
+        if threshold is None and not track:
+            threshold = self._output.format.threshold
+        self._threshold, self._track = None if threshold is None else check_threshold(threshold), track
 
         # Several frames on a core each go faster than one frame on several cores.
         threads = available_cores() if threads is None else threads
@@ -81,19 +71,9 @@ class DetectionJob:
         self.detector = Detector(model, threads=threads, device=device, options=options)
 
         manifest = self.detector.model.manifest.model_dump_json()
-        settings = {"format": format, "threshold": threshold, "track": track, **asdict(options)}
-        settings["model"] = _digest([manifest])
-        if format in ("kaist", "mot"):  # frames are numbered by their place among the sources
-            settings["sources"] = _digest([source.name for source in self.sources])
-        with ExitStack() as lock:
-            if out is not None:
-                lock.enter_context(exclusive(out))
-            self._writer = ResultWriter(out, format, None if self.is_live else settings, resume)
-            if strangers := self._writer.done.keys() - {source.name for source in self.sources}:
-                raise UsageError(
-                    f"{out} holds {min(strangers)}, which is not among these sources; name them as before"
-                )
-            self._lock = lock.pop_all()
+        settings = {"threshold": threshold, "track": track, **asdict(options), "model": digest([manifest])}
+        self._lock = ExitStack()
+        self._writer = self._lock.enter_context(self._output.open(settings, resume))
 
         self.stop = threading.Event()
         self.frames = self.people = self.dropped = self.failed = 0
@@ -139,7 +119,8 @@ class DetectionJob:
             if frame.index >= drawn.get(frame.source, 0):
                 yield item
             if frame.index >= writer.done.get(frame.source, 0):
-                writer.write(FrameResult.of(frame, people, first + frame.index, bool(self._kaist_numbers)))
+                ids = self._output.ids(frame.source)
+                writer.write(FrameResult.of(frame, people, first + frame.index, ids))
                 counts[frame.source] = frame.index + 1
                 self.frames, self.people = self.frames + 1, self.people + len(people)
                 self.dropped = frame.dropped or 0
@@ -158,7 +139,7 @@ class DetectionJob:
         number = 1
         for source in self.sources:
             if source.name not in self._writer.ended:
-                yield self._kaist_numbers.get(source.name, number)
+                yield self._output.number(source.name, number)
             number += counts.pop(source.name, 1)
 
     def _end(self, end: SourceEnd) -> None:
@@ -168,35 +149,3 @@ class DetectionJob:
             self.failed += 1
         else:
             self._writer.end_source(end.source.name)
-
-
-def _kaist_numbers(sources: list[Source]) -> dict[str, int]:
-    """Each source's number in KAIST's test list, if all are KAIST's frames. Unlisted ones are left out."""
-    from warmsight.datasets.formats.kaist import frame_name, official_index
-
-    by_number: dict[int, str] = {}
-    for source in sources:
-        if not source.is_file or (name := frame_name(str(Path(source.location).absolute()))) is None:
-            return {}
-        index = official_index(name)
-        if index is not None and by_number.setdefault(index + 1, source.name) != source.name:
-            raise UsageError(
-                f"{by_number[index + 1]} and {source.name} are the same KAIST frame; give only one"
-            )
-    if by_number:
-        log.info(
-            "doing the %d of these %d frames that are in KAIST's test list", len(by_number), len(sources)
-        )
-    return {name: number for number, name in by_number.items()}
-
-
-def _check_output(out: Path, inputs: list[str]) -> None:
-    refuse_overwriting(out, inputs)
-    if out.is_dir():
-        raise UsageError(f"{out} is a folder; --out takes a file")
-    if out.suffix.lower() in SUFFIXES:
-        raise UsageError(f"--out takes a file for text, not {out}; pictures and video go to --draw DIR")
-
-
-def _digest(texts: list[str]) -> str:
-    return hashlib.sha256(repr(texts).encode()).hexdigest()[:16]

@@ -7,21 +7,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from warmsight.datasets import Dataset
+from warmsight.datasets.frame_names import Others, open_dataset
 from warmsight.detection.detections import Detections
 from warmsight.errors import UsageError
 from warmsight.evaluation import doubts
 from warmsight.evaluation.comparison import Comparison, compare
-from warmsight.evaluation.frame_names import Others, open_dataset
 from warmsight.evaluation.placing import place
 from warmsight.evaluation.protocols import Protocol, choose_protocol
-from warmsight.evaluation.result_files import read_results
+from warmsight.results.formats import SCORING_THRESHOLD, read_results
 
 if TYPE_CHECKING:
     from warmsight.detection.detector import Detector
 
 log = logging.getLogger(__name__)
-
-SCORING_THRESHOLD = 0.01  # curves need the weak boxes too
 
 Source = str | Path | Sequence[Detections]
 

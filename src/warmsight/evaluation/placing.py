@@ -8,11 +8,11 @@ import numpy as np
 
 from warmsight.datasets.dataset import Dataset, Sample
 from warmsight.datasets.formats.kaist import TEST_FRAMES, frame_name, official_index
+from warmsight.datasets.frame_names import Others, find_frames
 from warmsight.detection.detections import Detections
 from warmsight.errors import InputError
-from warmsight.evaluation.frame_names import Others, find_frames
-from warmsight.evaluation.result_files import ResultFile, VideoFrame
 from warmsight.frames.sources import natural_order
+from warmsight.results.result_file import ResultFile, VideoFrame
 
 
 @dataclass(frozen=True)
@@ -117,8 +117,8 @@ def _numberings(file: ResultFile, dataset: Dataset, others: Others) -> Iterator[
     first = 0 if coco or video else 1
 
     def tables(samples: Sequence[Sample]) -> Iterator[tuple[dict[int, int], str]]:
-        own = (_kaist_index(sample) if kaist else sample.image_id for sample in samples)
-        ids = {image_id + first: n for n, image_id in enumerate(own) if image_id is not None}
+        own: Iterator[Any] = (_kaist_index(sample) if kaist else sample.image_id for sample in samples)
+        ids = {int(image_id) + first: n for n, image_id in enumerate(own) if str(image_id).isdecimal()}
         if kaist and ids:
             yield (
                 ids,

@@ -9,8 +9,8 @@ import numpy as np
 
 from warmsight.datasets import Dataset
 from warmsight.datasets.folder import walk
+from warmsight.datasets.frame_names import find_frames, open_dataset
 from warmsight.errors import InputError, UsageError
-from warmsight.evaluation.frame_names import find_frames, open_dataset
 from warmsight.evaluation.saliency_scores import SaliencyScores, score_saliency
 from warmsight.frames.stills import IMAGE_SUFFIXES, read_pages
 

@@ -17,7 +17,6 @@ from warmsight.datasets import Dataset
 from warmsight.datasets.recognition import data_root
 from warmsight.detection.detections import Detections
 from warmsight.detection.detector import Detector
-from warmsight.detection.result_formats import FrameResult, json_record
 from warmsight.errors import InputError, UsageError
 from warmsight.evaluation.comparison import compare
 from warmsight.evaluation.model_runs import run_model
@@ -26,6 +25,8 @@ from warmsight.evaluation.saliency_scores import score_saliency
 from warmsight.files import exclusive, write_atomically
 from warmsight.models.model import load_model
 from warmsight.progress import with_progress
+from warmsight.results.frame_result import FrameResult
+from warmsight.results.jsonl import json_record
 from warmsight.saliency.dataset_masks import add_masks
 from warmsight.saliency.fusion import to_8_bit
 from warmsight.saliency.pipeline import SaliencyMaker

@@ -37,7 +37,7 @@ def read(path: Path, folder: Folder, split: str | None, classes: dict[str, str])
             stated_size(entry.get("width"), entry.get("height")),
             [],
             conditions=tuple(map(str, entry.get("conditions", [hours] if hours else []))),
-            image_id=int(key) if key.isdecimal() else None,
+            image_id=entry["id"],
             model_labelled=is_set(entry.get("model_labelled")),
         )
     for annotation in content["annotations"]:

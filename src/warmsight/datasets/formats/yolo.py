@@ -9,11 +9,14 @@ import numpy as np
 
 from warmsight.datasets.folder import Folder, frames_among, name_parts, split_named, walk
 from warmsight.datasets.labels import LabelledFrame, Labels, Part, Shape
+from warmsight.datasets.mask_files import MODEL_LABELLED_NOTE
 from warmsight.datasets.parsing import number, read_lines, split_fields
 from warmsight.errors import InputError
 from warmsight.frames import frame_size
 
-NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels", "labels.txt")
+CLASS_LIST = "classes.txt"
+NAME_FILES = (CLASS_LIST, "obj.names", "classes.names", "_darknet.labels", "labels.txt")
+NOT_LABELS = (*NAME_FILES, MODEL_LABELLED_NOTE)
 
 
 def label_file(folder: Folder, image: Path) -> Path | None:
@@ -46,7 +49,7 @@ def read(folder: Folder, settings: dict[str, Any], settings_file: Path | None) -
     labels.strays += [
         InputError("the image of this label file is missing", file)
         for file in folder.with_suffix(".txt")
-        if file.parent in label_folders and file not in used and file.name.lower() not in NAME_FILES
+        if file.parent in label_folders and file not in used and file.name.lower() not in NOT_LABELS
     ]
     return labels
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from warmsight.errors import InputError, UsageError, WarmsightError
-from warmsight.evaluation.result_files import read_results
+from warmsight.results.formats import read_results
 
 ENTRY = {"image_id": 3, "category_id": 1, "bbox": [10.5, 20, 30, 40], "score": 0.5}
 RECORD = {"source": "a.png", "frame": 0, "people": [{"box": [10.5, 20, 40.5, 60], "score": 0.5}]}

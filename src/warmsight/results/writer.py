@@ -11,9 +11,11 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from warmsight.detection.result_formats import FORMATS, FrameResult
-from warmsight.errors import InputError, UsageError
+from warmsight.errors import UsageError
 from warmsight.files import write_atomically
+from warmsight.results import jsonl
+from warmsight.results.formats import FORMATS
+from warmsight.results.frame_result import FrameResult
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +72,8 @@ class ResultWriter:
                 raise UsageError(
                     f"there is nothing to resume: {path} has no progress file, so its job is over"
                 )
-            self._target, steps = path, _steps_in_json_lines(path)
+            # With a line for every frame, it is its own record of progress.
+            self._target, steps = path, map(Step._make, jsonl.whole_lines(path))
         else:
             self._target = partial if path.exists() or partial.exists() else path
         self._journal = headers[self._target] + self._recall(steps, self._target)
@@ -174,21 +177,3 @@ def _recorded_steps(progress: Path) -> Iterator[Step]:
                 yield Step(*json.loads(line))
             except (ValueError, TypeError):
                 return  # cut off by the crash; the frames after it are done again
-
-
-def _steps_in_json_lines(results: Path) -> Iterator[Step]:
-    """JSON Lines has a line for every frame, so it is its own record of progress."""
-    size = 0
-    with results.open("rb") as lines:
-        for number, line in enumerate(lines, 1):
-            if not line.endswith(b"\n") and b'{"source"'.startswith(line[:9]):
-                return
-            size += len(line)
-            try:
-                record = json.loads(line)
-                tracks = [person.get("track", 0) for person in record["people"]]
-                yield Step(record["source"], record["frame"] + 1, size, max(tracks, default=0))
-            except (ValueError, TypeError, KeyError, AttributeError):
-                raise InputError(
-                    "cannot resume: this line is not one that detect wrote", results, number
-                ) from None

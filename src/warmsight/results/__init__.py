@@ -1,0 +1,1 @@
+"""Result files: each format's writer and reader, side by side."""

@@ -1,0 +1,60 @@
+"""What is read from a result file of any format."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from warmsight.datasets.parsing import number
+from warmsight.errors import InputError
+
+MAX_PIXELS = 1e9  # areas of larger boxes could overflow
+
+
+class VideoFrame(NamedTuple):
+    source: str
+    frame: int  # from 0
+
+
+FrameKey = str | int | VideoFrame
+
+
+@dataclass
+class ResultFile:
+    """What a file says, before its frames are looked up. A `place` is a line, or an entry of a JSON list."""
+
+    path: Path
+    format: str = "text"  # or mot, csv, jsonl, coco
+    places: dict[FrameKey, int] = field(default_factory=dict)  # where each frame first appears
+    sizes: dict[FrameKey, tuple[int, int] | None] = field(default_factory=dict)
+    keys: list[FrameKey] = field(default_factory=list)  # one for each row
+    rows: list[tuple[float, ...]] = field(default_factory=list)  # x1, y1, x2, y2, score
+    line_of: Callable[[int], int] = int
+
+    def add(self, key: FrameKey, box: Sequence[Any], score: Any, *, corners: bool) -> None:
+        if not isinstance(box, list) or len(box) != 4:
+            raise ValueError("a box needs four numbers")
+        left, top, right, bottom = map(number, box)
+        if not corners:
+            right, bottom = left + right, top + bottom
+        if right < left or bottom < top:
+            raise ValueError(f"the box has a negative size ({right - left:g} by {bottom - top:g})")
+        if max(-left, -top, right, bottom) > MAX_PIXELS:
+            raise ValueError("the box is far larger than any frame")
+        self.keys.append(key)
+        self.rows.append((left, top, right, bottom, number(score)))
+
+    def error(self, problem: object, place: int) -> InputError:
+        text = f"{problem} is missing" if isinstance(problem, KeyError) else str(problem)
+        return InputError(text, self.path, self.line_of(place))
+
+
+def source_key(source: str, frame: Any, time: Any) -> FrameKey:
+    index = whole_number(frame or 0)
+    return VideoFrame(source, index) if index or time not in (None, "") else source
+
+
+def whole_number(value: Any) -> int:
+    if (result := number(value)) % 1:
+        raise ValueError(f"the frame number {value} is not a whole number")
+    return value if isinstance(value, int) else int(result)

@@ -1,0 +1,131 @@
+"""Results with a row for each person: CSV, and KAIST's and MOT's text."""
+
+import csv
+import io
+import re
+from collections.abc import Callable
+from contextlib import suppress
+
+from warmsight.datasets.parsing import filled_lines, split_fields, stated_size
+from warmsight.results.frame_result import FrameResult
+from warmsight.results.result_file import ResultFile, source_key, whole_number
+
+CSV_HEADER = "source,frame,time,width,height,x1,y1,x2,y2,score,track\r\n"
+CORNERS, SIZES = ("x1", "y1", "x2", "y2"), ("x", "y", "w", "h")
+COLUMNS_BY_COUNT = {
+    6: ["frame", *SIZES, "score"],  # KAIST
+    9: ["frame", "track", *SIZES, "score", "class", "visibility"],  # MOT
+    10: ["frame", "track", *SIZES, "score", "world x", "world y", "world z"],
+}
+SYNONYMS = {"conf": "score", "confidence": "score", "image": "frame", "file": "source", "file_name": "source"}
+
+
+def csv_entries(result: FrameResult) -> list[str]:
+    # A spreadsheet would run =1+1.png as a formula; ./=1+1.png is text, and still names the same file.
+    source = f"./{result.source}" if result.source[:1] in "=+-@\t\r\n " else result.source
+    place = [source, result.frame, result.seconds, result.width, result.height]
+    text = io.StringIO()
+    csv.writer(text).writerows([*place, *box, score, track] for box, score, track in result.rows())
+    return [text.getvalue()]
+
+
+def kaist_entries(result: FrameResult) -> list[str]:
+    return [_line(result.number, *box, f"{score:.6f}") for box, score, _ in result.rows(as_xywh=True)]
+
+
+def mot_entries(result: FrameResult) -> list[str]:
+    return [
+        _line(result.number, track or -1, *box, f"{score:.6f}", -1, -1, -1)
+        for box, score, track in result.rows(as_xywh=True)
+    ]
+
+
+def _line(*fields: object) -> str:
+    return ",".join(map(str, fields)) + "\n"
+
+
+def read(file: ResultFile, text: str) -> None:
+    """Rows under a header that names the columns, or else in KAIST's or MOT's order."""
+    columns: list[str] = []
+    split: Callable[[str], list[str]] = split_fields
+    title = None
+    for line_number, line in filled_lines(text):
+        try:
+            if header := (not columns and _header(line)):
+                columns, split = header
+                file.format = "csv" if "source" in columns else "text"
+                continue
+            if line.startswith(("#", "%")) and file.format == "text":
+                continue
+            if not columns and re.match(r'\[?\{"|[{\[]$', line.strip()):
+                raise ValueError("JSON starts here; remove the lines above it")
+            if not columns and _is_title(line):
+                title = title or line_number
+                continue
+            fields = split(line)
+            if not (fields[0].lower() in columns and _header(line)):  # joined files repeat their header
+                columns = columns or _columns_for(len(fields))
+                _read_row(file, columns, fields, line_number)
+        except (KeyError, ValueError, csv.Error) as problem:
+            raise file.error(problem, line_number) from None
+    if file.format == "text" and "track" in columns:
+        file.format = "mot"
+    if title and not columns:
+        raise file.error("this is not KAIST or MOT text, COCO JSON, or what detect writes", title)
+
+
+def _read_row(file: ResultFile, columns: list[str], fields: list[str], line_number: int) -> None:
+    if any(fields[len(columns) :]) or len(fields) <= columns.index("score"):
+        raise ValueError(f"expected {len(columns)} fields ({', '.join(columns)}), and found {len(fields)}")
+    row = dict(zip(columns, fields, strict=False))
+    if "source" in row:
+        key = source_key(row["source"], row.get("frame"), row.get("time"))
+        file.sizes[key] = stated_size(row.get("width"), row.get("height"))
+    else:
+        key = whole_number(row["frame"]) if _is_number(row["frame"]) else row["frame"]
+    file.places.setdefault(key, line_number)
+    corners = "x2" in row
+    file.add(key, [row[name] for name in (CORNERS if corners else SIZES)], row["score"], corners=corners)
+
+
+def _header(line: str) -> tuple[list[str], Callable[[str], list[str]]] | None:
+    """The columns that a line names, and how the rows below it are split."""
+    for delimiter in ",;\t| ":
+
+        def split(row: str, delimiter: str = delimiter) -> list[str]:
+            return [
+                cell.strip() for cell in next(csv.reader([row], delimiter=delimiter, skipinitialspace=True))
+            ]
+
+        names = [SYNONYMS.get(name, name) for name in split(line.lstrip("#% ").lower())]
+        if not {"w", "h", "x2"} & set(names):
+            names = [{"width": "w", "height": "h"}.get(name, name) for name in names]
+        if (
+            "score" in names
+            and {"source", "frame"} & set(names)
+            and any(set(names) >= set(box) for box in (CORNERS, SIZES))
+        ):
+            return names, split
+        if {"x1", "y1"} <= set(names) or {"x", "y"} <= set(names):
+            raise ValueError("a header must name source or frame; x, y, w, h or x1, y1, x2, y2; and score")
+    return None
+
+
+def _columns_for(count: int) -> list[str]:
+    if count not in COLUMNS_BY_COUNT:
+        raise ValueError(
+            f"expected frame, x, y, w, h, score, or MOT's 9 or 10 fields, and found {count} fields"
+        )
+    return COLUMNS_BY_COUNT[count]
+
+
+def _is_title(line: str) -> bool:
+    fields = re.split(r'[,;\s"]+', line.strip(' "'))
+    return not _is_number(fields[0]) and sum(map(_is_number, fields)) < 4
+
+
+def _is_number(text: str) -> bool:
+    with suppress(ValueError):
+        float(text.replace(",", "."))
+        return True
+    return False
