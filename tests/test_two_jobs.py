@@ -146,7 +146,8 @@ def test_a_terminated_conversion_leaves_nothing(hold):
     before = files()
     job = hold("dataset convert street --format coco --out new")
     job.terminate()
-    assert job.wait() == 128 + signal.SIGTERM
+    job.communicate()  # a signal that comes just before the held job blocks does not wake it
+    assert job.returncode == 128 + signal.SIGTERM
     assert files() == before
 
 
