@@ -1,6 +1,7 @@
 """Decoding video files, at full depth, with any damage named."""
 
 import re
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,9 @@ FULL_RANGE = 2
 CLOCK = r"(\d+):(\d+):(\d+\.?\d*)"
 TWO_HALVES = (384, 256, 3)  # InfiRay and Topdon: a picture, and below it temperatures that show as green
 TO_FULL_RANGE = ((np.arange(256) - 16) * 255 / 219).round().clip(0, 255).astype(np.uint8)
+
+# Every address gets the options of all protocols, as it may redirect to another.
+warnings.filterwarnings("ignore", "The demuxer did not use these options", module=__name__)
 
 
 def read_video(location: str, name: str) -> Iterator[tuple[np.ndarray, float]]:
