@@ -22,7 +22,8 @@ ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT.parent / "shared" / "data"
 
 # Elsewhere, a test that needs PyTorch calls `pytest.importorskip("torch")`.
-collect_ignore = [] if find_spec("torch") else ["networks", "training", "study/test_experiment.py"]
+NEED_TORCH = ["networks", "training", "study/test_design.py", "study/test_experiment.py"]
+collect_ignore = [] if find_spec("torch") else NEED_TORCH
 
 
 def require(is_there, what):

@@ -51,6 +51,8 @@ def test_the_examples_run(page, desk, tmp_path):
     environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     script = ""
     for language, code in blocks(page):
+        if re.search(r"warmsight[ .](train|export|study)", code):
+            pytest.importorskip("torch")
         script += code if language == "python" else ""  # a later block may use the names of an earlier one
         command = (
             [sys.executable, "-c", script]

@@ -46,7 +46,7 @@ def test_tiny_frames_keep_their_size(method, shape):
     assert np.isfinite(saliency).all()
 
 
-@pytest.mark.skipif(not hasattr(cv2, "saliency"), reason="needs a contrib wheel of OpenCV")
+@pytest.mark.skipif("saliency" not in cv2.getBuildInformation(), reason="needs a contrib wheel of OpenCV")
 @pytest.mark.parametrize("size", [(640, 512), (161, 117), (9, 5)])
 def test_the_maps_are_those_of_opencv_contrib(method, size):
     grey = cv2.resize(generate_scene()[0], size)
