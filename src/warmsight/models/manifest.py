@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 is a subset, but for the layout of its recipe, which training upgrades
 
 # A plain name, so that a manifest cannot point outside its model.
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
@@ -67,7 +67,7 @@ class DetectorStage(Strict):
     """A graph from `frame`, uint8 (1, C, H, W), to `boxes` (N, 4), `scores` (N,) and perhaps `saliency`."""
 
     graph: FileName = "detector.onnx"
-    weights: FileName | None = "detector.safetensors"
+    weights: FileName | None = "detector.safetensors"  # the graph's own name if they are read from it
     input: Literal["thermal", "saliency", "fused"] = "thermal"  # fused has C = 3, the others C = 1
     resize: Resize
     overview: Resize | None = None  # a second, smaller look, in which close people fit the network
@@ -103,4 +103,4 @@ class Manifest(Strict):
         """The graphs and weights that belong to the model."""
         stages = [self.stages.saliency, self.stages.detector]
         learned = [stage for stage in stages if isinstance(stage, LearnedSaliencyStage | DetectorStage)]
-        return [name for stage in learned for name in (stage.graph, stage.weights) if name]
+        return list(dict.fromkeys(name for stage in learned for name in (stage.graph, stage.weights) if name))

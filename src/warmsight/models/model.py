@@ -104,9 +104,9 @@ def _parse_manifest(text: bytes, source: Path) -> Manifest:
         raise InputError(f"the model's manifest is damaged ({error})", source) from None
     if not isinstance(fields, dict) or fields.get("format") != "warmsight-model":
         raise InputError("not a warmsight model", source)
-    if fields.get("version") != FORMAT_VERSION:
+    if fields.get("version") not in range(1, FORMAT_VERSION + 1):
         raise InputError(
-            f"the model has format version {fields.get('version')}, and this warmsight reads version "
+            f"the model has format version {fields.get('version')}, and this warmsight reads up to "
             f"{FORMAT_VERSION}; install a newer warmsight",
             source,
         )

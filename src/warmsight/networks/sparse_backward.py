@@ -5,7 +5,7 @@ positions near people. A third of the positions give a gradient whose cosine wit
 Drawing them at random, with weights that remove the bias, adds noise in every block and is far worse.
 """
 
-from typing import Any
+from typing import Any, cast
 
 import torch
 from timm.layers import Mlp
@@ -41,7 +41,7 @@ class SparseMlp(Mlp):
             return super().forward(inputs)
         rows, device = inputs.flatten(0, -2), inputs.device.type
         kind = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else inputs.dtype
-        tensors = rows, self.fc1.weight, self.fc1.bias, self.fc2.weight, self.fc2.bias
+        tensors = rows, *self.fc1.parameters(), *self.fc2.parameters()
         outputs = _Perceptron.apply(max(int(self.share * len(rows)), 1), *(each.to(kind) for each in tensors))
         return outputs.unflatten(0, inputs.shape[:-1])
 
@@ -51,6 +51,6 @@ def thin_backward(network: nn.Module, share: float) -> None:
     for layer in network.modules():
         if type(layer) is not Mlp or type(layer.fc1) is not nn.Linear or type(layer.norm) is not nn.Identity:
             continue
-        if type(layer.act).__name__ == "GELU":
+        if type(layer.act).__name__ == "GELU" and layer.fc1.bias is not None:
             layer.__class__ = SparseMlp
-            layer.share = share
+            cast(SparseMlp, layer).share = share

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import onnx
+from timm.layers import Mlp
 from torch import nn
 
 from warmsight.errors import InputError, UsageError
@@ -13,6 +14,7 @@ from warmsight.files import exclusive, write_atomically
 from warmsight.models.manifest import DataCredit, DetectorStage, LearnedSaliencyStage, Manifest
 from warmsight.models.model import ONNX_METADATA_KEY, Model, load_model
 from warmsight.training.graphs import check_graph, trace_graph
+from warmsight.training.int8_linear import quantise_linear, weights_in_graph
 from warmsight.training.live import live_model
 from warmsight.training.quantise import calibration_frames, quantise
 from warmsight.training.run import deserialise, serialise
@@ -47,11 +49,17 @@ def package(
 
 def load_weights(network: nn.Module, model: Model) -> None:
     """Fill `network` from the model's last stage."""
-    weights = _last_stage(model).weights
-    if weights is None:
+    stage = _last_stage(model)
+    if stage.weights is None:
         raise UsageError(f"{model.name} holds a graph and no trainable weights; use its run or a .zip export")
+    content = model.read(stage.weights)
+    weights = (
+        weights_in_graph(content, model.name)
+        if stage.weights == stage.graph
+        else deserialise(content, model.name)
+    )
     try:
-        network.load_state_dict(deserialise(model.read(weights), model.name))
+        network.load_state_dict(weights)
     except RuntimeError:
         raise UsageError(
             f"the weights of {model.name} do not fit the recipe's network; see its manifest"
@@ -69,6 +77,7 @@ def export(
     """Check a model against PyTorch and write it: one graph if `out` ends in .onnx, else a ZIP archive.
 
     `precision` rebuilds the graph: `fp32`, or `int8` with ranges from the training frames of `calibrate`.
+    A network of linear layers, such as `accurate`, needs no such frames.
     """
     model, out = load_model(model), Path(out)
     as_graph = out.suffix.lower() == ".onnx"
@@ -93,27 +102,42 @@ def rebuild(
     model: Model, precision: str | None, calibrate: Sequence[str | Path], person: str | None = None
 ) -> Model:
     """The model with its last graph in this precision (None keeps the graph), checked against PyTorch."""
-    if (precision == "int8") != bool(calibrate):
-        raise UsageError("--precision int8 and --calibrate DATASET go together")
     recipe = parse_recipe(model.manifest.recipe, f"of {model.name}")
     task, stage = TASKS[recipe.network](recipe), _last_stage(model)
     network = task.build_network(pretrained=False)
     load_weights(network, model)
-    graph = model.read(stage.graph) if precision is None else trace_graph(task, network)
-    if precision == "int8":
-        if not isinstance(stage, DetectorStage) or (recipe.network, stage.input) != ("joint", "thermal"):
-            raise UsageError("only the joint network on thermal frames can be exported in int8")
-        graph = quantise(graph, calibration_frames(load_sources(calibrate, recipe, person), stage.resize))
+    has_perceptrons = any(
+        isinstance(layer, Mlp) and isinstance(layer.fc1, nn.Linear) for layer in network.modules()
+    )
+    if bool(calibrate) != (precision == "int8") and (calibrate or not has_perceptrons):
+        raise UsageError("--precision int8 and --calibrate DATASET go together")
+
+    files, weights = {}, stage.weights
+    if precision is None:
+        graph = model.read(stage.graph)
+    elif precision == "fp32":
+        graph = trace_graph(task, network)
+        if weights == stage.graph:
+            weights = f"{Path(stage.graph).stem}.safetensors"
+            files[weights] = serialise(network.state_dict())
+    elif not isinstance(stage, DetectorStage) or (recipe.network, stage.input) != ("joint", "thermal"):
+        raise UsageError("only the joint network on thermal frames can be exported in int8")
+    elif has_perceptrons:
+        graph, weights = quantise_linear(trace_graph(task, network, fold=False)), stage.graph
+    else:
+        frames = calibration_frames(load_sources(calibrate, recipe, person), stage.resize)
+        graph = quantise(trace_graph(task, network), frames)
     if precision and isinstance(stage, DetectorStage):
-        model = with_stage(model, precision=precision)
+        model = with_stage(model, precision=precision, weights=weights)
     check_graph(task, network, graph, getattr(_last_stage(model), "precision", "fp32"))
     log.info("the graph agrees with PyTorch on generated frames and on an empty one")
-    return _with_files(model, model.manifest, {stage.graph: graph})
+    return _with_files(model, model.manifest, files | {stage.graph: graph})
 
 
 def _graph_with_manifest(model: Model) -> bytes:
-    graph = onnx.load_from_string(model.read(_last_stage(model).graph))
-    manifest = with_stage(model, weights=None).manifest
+    stage = _last_stage(model)
+    graph = onnx.load_from_string(model.read(stage.graph))
+    manifest = (model if stage.weights == stage.graph else with_stage(model, weights=None)).manifest
     onnx.helper.set_model_props(graph, {ONNX_METADATA_KEY: manifest.model_dump_json()})
     return graph.SerializeToString()
 

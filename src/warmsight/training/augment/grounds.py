@@ -17,7 +17,8 @@ def empty_ground(side: int, rng: np.random.Generator) -> Crop:
 def _room(side: int, rng: np.random.Generator) -> np.ndarray:
     pixels, lean = np.zeros((side, side), np.float32), rng.choice((0.02, 0.3))
     for size in np.sort(side * 0.08 * 12 ** rng.random(rng.integers(1, 14)))[::-1]:
-        panel = rng.uniform(0, side, 2), size * rng.uniform(0.1, 1.2, 2), np.degrees(rng.normal(0, lean))
+        centre, sides = rng.uniform(0, side, 2).tolist(), (size * rng.uniform(0.1, 1.2, 2)).tolist()
+        panel = centre, sides, np.degrees(rng.normal(0, lean))
         warmth = rng.normal(0, 0.3) if rng.random() < 0.85 else rng.uniform(0.8, 3)
         cv2.fillConvexPoly(pixels, cv2.boxPoints(panel).astype(np.int32), warmth)
     return cv2.GaussianBlur(pixels, (0, 0), log_uniform(rng, 0.7, 4)) + 0.25 * _noise(side, 3, rng)

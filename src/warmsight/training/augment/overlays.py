@@ -44,7 +44,9 @@ def _crosshair(crop: Crop, ink: tuple[float, float], rng: np.random.Generator) -
 def _caption(crop: Crop, ink: tuple[float, float], rng: np.random.Generator) -> None:
     text, letters = rng.choice(CAPTIONS).format(*rng.integers(0, 60, 3)), np.zeros_like(crop.mask)
     corner, size = rng.integers((-30, 15), len(letters)).tolist(), log_uniform(rng, 0.4, 2)
-    cv2.putText(letters, text, corner, int(rng.integers(4)), size, 255, int(rng.integers(1, 2 + 2 * size)))
+    cv2.putText(
+        letters, text, corner, int(rng.integers(4)), size, 255, int(rng.integers(1, int(2 + 2 * size)))
+    )
     _stamp(crop, letters, ink, rng)
 
 

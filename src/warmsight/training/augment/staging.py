@@ -32,7 +32,7 @@ def add_rendered(crop: Crop, rng: np.random.Generator) -> None:
 
     # Figures are drawn on a canvas that reaches past the crop, so that none needs clipping.
     pad = max(max(figure.shape[:2]) for figure in figures) + int(np.abs(corners - side / 2).max())
-    ground = cv2.copyMakeBorder(crop.pixels, *[pad] * 4, cv2.BORDER_REPLICATE)
+    ground = cv2.copyMakeBorder(crop.pixels, pad, pad, pad, pad, cv2.BORDER_REPLICATE)
     canvas, owners = ground.copy(), np.zeros(ground.shape, np.uint8)
     places = [
         np.s_[top : top + len(figure), left : left + figure.shape[1]]
@@ -61,7 +61,7 @@ def add_rendered(crop: Crop, rng: np.random.Generator) -> None:
 
 def _scaled(figure: Figure, scale: float, rng: np.random.Generator) -> np.ndarray:
     """(h, w, 3) float32: the figure's planes, perhaps mirrored, with a lens's soft edge."""
-    planes = np.dstack(figure).astype(np.float32)[:, :: rng.choice((-1, 1))]
+    planes: np.ndarray = np.dstack(figure).astype(np.float32)[:, :: rng.choice((-1, 1))]
     scale *= rng.uniform(0.88, 1.12)
     size = np.maximum(np.array(planes.shape[1::-1]) * scale * (log_uniform(rng, 0.85, 1.2), 1), 4).astype(int)
     planes = cv2.resize(

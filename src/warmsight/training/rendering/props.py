@@ -86,7 +86,7 @@ def warm_thing(rng: np.random.Generator) -> Cloud:
         parts = [seat(rng)]
     elif kind < 0.5:
         top = np.array([rng.normal(0, 0.04), rng.uniform(0.9, 1.7), 0])
-        parts = [capsule([(0, 0, 0), top], (rng.uniform(0.03, 0.15), rng.uniform(0.02, 0.1)), warmth, rng)]
+        parts = [capsule([np.zeros(3), top], (rng.uniform(0.03, 0.15), rng.uniform(0.02, 0.1)), warmth, rng)]
         if rng.random() < 0.5:
             lamp = top + rng.uniform((-0.1, 0, 0), (0.1, 0.2, 0.05))
             parts.append(capsule([top, lamp], rng.uniform(0.06, 0.2), rng.uniform(0.6, 1.3), rng))

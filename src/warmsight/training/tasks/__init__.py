@@ -84,7 +84,7 @@ def parse_recipe(fields: Mapping[str, Any], name: str) -> Recipe:
 
 
 def _given_fields(recipe: Recipe) -> dict[str, Any]:
-    fields = recipe.model_dump(exclude_unset=True) | {"network": recipe.network}
+    fields: dict[str, Any] = recipe.model_dump(exclude_unset=True) | {"network": recipe.network}
     for name, entry in recipe.datasets.items():
         fields["datasets"][name]["path"] = entry.path  # which a dump leaves out
     return fields
