@@ -18,7 +18,8 @@ import numpy as np
 def detect_and_track(clips: Path, model: str, threads: int | None) -> dict:
     """Runs in warmsight's environment. Rows are x1, y1, x2, y2, then a score or an identity."""
     from warmsight import Detector
-    from warmsight.detection.tracking import WEAK_SCORE, Tracker
+    from warmsight.detection.stream import WEAK_SCORE
+    from warmsight.detection.tracking import Tracker
 
     detector, sequences = Detector(model, threads=threads), {}
     for video in sorted(clips.glob("*.mp4")):

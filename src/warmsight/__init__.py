@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from warmsight.datasets import Dataset, load_dataset
     from warmsight.detection.detections import Detections
     from warmsight.detection.detector import Detector
+    from warmsight.detection.stream import Stream
     from warmsight.errors import InputError, UsageError, WarmsightError
     from warmsight.evaluation import evaluate
     from warmsight.frames import FrameOptions
@@ -17,6 +18,7 @@ __all__ = [
     "Detector",
     "FrameOptions",
     "InputError",
+    "Stream",
     "UsageError",
     "WarmsightError",
     "evaluate",
@@ -29,6 +31,7 @@ _HOMES = {
     "load_dataset": "datasets",
     "Detections": "detection.detections",
     "Detector": "detection.detector",
+    "Stream": "detection.stream",
     "FrameOptions": "frames",
     "InputError": "errors",
     "UsageError": "errors",

@@ -54,6 +54,9 @@ def command(
     resume: Annotated[bool, Option("--resume", help="Go on with the stopped job that wrote --out.")] = False,
     draw: Annotated[Path | None, Option(metavar="DIR", help="Save pictures and videos with boxes.")] = None,
     track: Annotated[bool, Option("--track", help="Give each person an identity over time.")] = False,
+    no_motion: Annotated[
+        bool, Option("--no-motion", help="Judge each frame of a video alone, and skip none.")
+    ] = False,
     show: Annotated[bool, Option("--show", help="Serve a live view to this machine's browser.")] = False,
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="For --show; 0 takes a free one.")] = 0,
     polarity: Annotated[str, Option(metavar="P", help="auto, white-hot or black-hot.")] = "auto",
@@ -94,6 +97,7 @@ def command(
         labels=labels,
         person=person,
         track=track,
+        motion=not no_motion,
         resume=resume,
         threads=threads,
         device=device,

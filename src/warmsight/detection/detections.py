@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from warmsight.errors import UsageError
+
 
 @dataclass(frozen=True, eq=False)
 class Detections:
@@ -41,3 +43,9 @@ class Detections:
         rows = np.atleast_1d(np.arange(len(self))[index])
         track_ids = None if self.track_ids is None else self.track_ids[rows]
         return replace(self, xyxy=self.xyxy[rows], scores=self.scores[rows], track_ids=track_ids)
+
+
+def check_threshold(threshold: float) -> float:
+    if not 0 <= threshold <= 1:
+        raise UsageError(f"the threshold must lie between 0 and 1, not {threshold}")
+    return threshold

@@ -11,14 +11,15 @@ import cv2
 import numpy as np
 
 from warmsight.boxes import area, clip
-from warmsight.detection.detections import Detections
-from warmsight.detection.streaming import SourceEnd, detect_frames, read_sources
+from warmsight.detection.detections import Detections, check_threshold
+from warmsight.detection.stream import Stream
+from warmsight.detection.streaming import SourceEnd, detect_sources
 from warmsight.detection.suppression import Look, merge_looks
 from warmsight.errors import InputError, UsageError
 from warmsight.frames import FrameOptions, prepare_frame
 from warmsight.frames.blank import is_blank
 from warmsight.frames.options import AUTOMATIC
-from warmsight.frames.reading import Frame, frames_from_arrays
+from warmsight.frames.reading import Frame
 from warmsight.frames.sources import find_sources, trusting
 from warmsight.models.model import Model, load_model
 from warmsight.saliency.pipeline import SaliencyMaker, detector_input
@@ -67,14 +68,16 @@ class Detector:
         threshold: float | None = None,
         *,
         track: bool = False,
+        motion: bool = True,
         certificate: str | Path | None = None,
     ) -> Iterator[tuple[Frame, Detections]]:
         """Each frame and its people, from anything that `detect` takes or from an iterable of arrays.
 
         If an input cannot be read, the rest are done, and an `InputError` at the end names it.
+        Without `motion`, each frame is judged alone.
         `certificate` is a PEM file with a camera's own certificate, or its issuer's, to trust.
         """
-        threshold = None if threshold is None else check_threshold(threshold)
+        stream = Stream(self, threshold, track=track, motion=motion)
         if isinstance(source, np.ndarray) and (
             source.ndim == 2 or (source.ndim == 3 and source.shape[2] <= 4)
         ):
@@ -82,14 +85,12 @@ class Detector:
         items = iter([source] if isinstance(source, str | os.PathLike | int) else source)
         if not (first := list(islice(items, 1))):
             return
-        frames: Iterable[Frame | SourceEnd]
-        if isinstance(first[0], str | os.PathLike | int):
-            sources = trusting(find_sources(map(str, chain(first, items)), self.options), certificate)
-            frames, workers = read_sources(self, sources), int(sources[0].kind != "live")
-        else:
-            frames, workers = frames_from_arrays(chain(first, items), self.options), 0
+        if not isinstance(first[0], str | os.PathLike | int):
+            yield from map(stream.push, chain(first, items))
+            return
+        sources = trusting(find_sources(map(str, chain(first, items)), self.options), certificate)
         errors = []
-        for item in detect_frames(self, frames, threshold, first_track=1 if track else None, workers=workers):
+        for item in detect_sources(stream, sources, workers=int(sources[0].kind != "live")):
             if not isinstance(item, SourceEnd):
                 yield item
             elif item.error:
@@ -132,9 +133,3 @@ class Detector:
                 f"pass the limit of {MAX_SCALED_PIXELS:,} pixels; cut it into pieces",
                 source,
             )
-
-
-def check_threshold(threshold: float) -> float:
-    if not 0 <= threshold <= 1:
-        raise UsageError(f"the threshold must lie between 0 and 1, not {threshold}")
-    return threshold

@@ -8,9 +8,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Protocol
 
-from warmsight.detection.detections import Detections
-from warmsight.detection.detector import Detector, check_threshold
-from warmsight.detection.streaming import SourceEnd, detect_frames, read_sources
+from warmsight.detection.detections import Detections, check_threshold
+from warmsight.detection.detector import Detector
+from warmsight.detection.stream import Stream
+from warmsight.detection.streaming import SourceEnd, detect_sources
 from warmsight.frames.options import AUTOMATIC, FrameOptions
 from warmsight.frames.reading import Frame
 from warmsight.frames.sources import Source, find_sources
@@ -50,6 +51,7 @@ class DetectionJob:
         labels: Path | None = None,
         person: str | None = None,
         track: bool = False,
+        motion: bool = True,
         resume: bool = False,
         threads: int | None = None,
         device: str = "cpu",
@@ -61,7 +63,8 @@ class DetectionJob:
         self.is_live = self.sources[0].kind == "live"
         if threshold is None and not track:
             threshold = self._output.format.threshold
-        self._threshold, self._track = None if threshold is None else check_threshold(threshold), track
+        if threshold is not None:
+            check_threshold(threshold)
 
         # Several frames on a core each go faster than one frame on several cores.
         threads = available_cores() if threads is None else threads
@@ -72,8 +75,12 @@ class DetectionJob:
 
         manifest = self.detector.model.manifest.model_dump_json()
         settings = {"threshold": threshold, "track": track, **asdict(options), "model": digest([manifest])}
+        if not motion:  # only then, as the jobs of earlier releases have no such key
+            settings["motion"] = False
         self._lock = ExitStack()
         self._writer = self._lock.enter_context(self._output.open(settings, resume))
+        first_track = self._writer.last_track + 1
+        self._stream = Stream(self.detector, threshold, track=track, motion=motion, first_track=first_track)
 
         self.stop = threading.Event()
         self.frames = self.people = self.dropped = self.failed = 0
@@ -101,14 +108,10 @@ class DetectionJob:
             if drawings and source.name in drawn:
                 drawn[source.name] = drawings.first_missing(source, writer.done[source.name])
         starts = {name: min(done, drawn[name]) for name, done in writer.done.items()}
-        frames = read_sources(self.detector, waiting, self.stop, starts)
-        first_track = writer.last_track + 1 if self._track else None
         counts = dict(writer.done)
         firsts = self._first_numbers(counts)
         first = next(firsts, 0)
-        for item in detect_frames(
-            self.detector, frames, self._threshold, first_track=first_track, workers=self._workers
-        ):
+        for item in detect_sources(self._stream, waiting, stop=self.stop, done=starts, workers=self._workers):
             if isinstance(item, SourceEnd):
                 if drawings:
                     drawings.end_source()  # a source that is noted as ended is never drawn again

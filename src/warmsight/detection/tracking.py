@@ -15,7 +15,6 @@ from warmsight.detection import motion_filter
 from warmsight.detection.camera_motion import CameraMotion
 from warmsight.detection.detections import Detections
 
-WEAK_SCORE = 0.1
 SURE_MARGIN = 0.15  # a box this far above the threshold starts a track at once; others wait for a second
 FADED = (
     0.8  # of the threshold: a standing track whose recent scores average less is followed, but not reported

@@ -1,7 +1,7 @@
 """The prepared frames of any source."""
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -47,9 +47,3 @@ def read_frames(
         video = read_video(source.location, source.name) if source.is_file else download_video(source)
         for index, (pixels, time) in enumerate(video):
             yield Frame(source.name, index, *prepare(pixels), time)
-
-
-def frames_from_arrays(arrays: Iterable[np.ndarray], options: FrameOptions = AUTOMATIC) -> Iterator[Frame]:
-    """Arrays as the frames of one sequence."""
-    prepare = Preparer(options)
-    return (Frame("", index, *prepare(pixels)) for index, pixels in enumerate(arrays))
