@@ -8,7 +8,7 @@ from pycocotools.coco import COCO
 from warmsight.datasets import load_dataset
 
 
-@pytest.mark.parametrize("format", ["coco", "yolo", "via"])
+@pytest.mark.parametrize("format", ["coco", "yolo", "via", "cvat", "label-studio"])
 def test_a_converted_data_set_loads_back(scene, cli, tmp_path, format):
     scene.put(scene.write("voc") / "data.yaml", 'conditions: {night: "g*"}')
     scene.add_masks()

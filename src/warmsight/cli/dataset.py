@@ -39,6 +39,7 @@ def _clean_up_when_terminated(context: typer.Context) -> None:
 def check(source: DatasetPath, split: Split = None, person: Person = None, images: Images = None) -> None:
     """Name every flaw. The exit status is 1 if there is one that training cannot mend."""
     from warmsight.datasets.checks import check_dataset
+    from warmsight.datasets.stats import model_labelled_share
 
     dataset, problems = check_dataset(source, split, person, images=images)
     for problem in problems:
@@ -47,6 +48,8 @@ def check(source: DatasetPath, split: Split = None, person: Person = None, image
     errors = len(problems) - mendable.total()
     people = sum(len(sample.boxes) for sample in dataset)
     print(f"{dataset.format}: {len(dataset):,} frames, {people:,} people; errors: {errors:,}")
+    if share := model_labelled_share(dataset.samples):
+        print(share)
     if dataset.other_classes:
         print(f"classes that are not people: {', '.join(dataset.other_classes)}")
     for kind, count in mendable.items():
@@ -79,7 +82,7 @@ def stats(
 @command.command()
 def convert(
     source: DatasetPath,
-    format: Annotated[str, typer.Option("--format", "--to", help="coco, yolo or via.")],
+    format: Annotated[str, typer.Option("--format", "--to", help="coco, yolo, via, cvat or label-studio.")],
     out: NewFolder,
     split: Split = None,
     person: Person = None,
@@ -102,7 +105,9 @@ def subset(
     out: Annotated[
         Path | None, typer.Option(help="A .txt file for the list, or a new folder for a copy.")
     ] = None,
-    format: Annotated[str, typer.Option(help="The copy's format: coco, yolo or via.")] = "coco",
+    format: Annotated[
+        str, typer.Option(help="The copy's format: coco, yolo, via, cvat or label-studio.")
+    ] = "coco",
     person: Person = None,
     images: Images = None,
 ) -> None:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection
 from fnmatch import fnmatchcase
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +59,8 @@ def make_samples(
             Sample(
                 name,
                 # Among frames that are there, an absent one is an error for whoever opens it.
-                frame.image or (folder.image_root / frame.file_name if has_images else None),
+                frame.image
+                or (folder.image_root / frame.file_name if has_images and not frame.video else None),
                 frame.size,
                 boxes,
                 np.array([shape.occlusion for shape in counted], np.int64),
@@ -68,9 +69,13 @@ def make_samples(
                 tuple(dict.fromkeys([*frame.conditions, *matching])),
                 frame.image_id,
                 read_mask,
-                (noted or frame.model_labelled) and read_mask is not None,
+                (noted or frame.mask_by_model) and read_mask is not None,
                 mask_file,
                 frame.label_file,
+                boxes_are_model_labelled=frame.boxes_by_model,
+                sequence=_sequence_name(frame.sequence, folder.root) if frame.sequence else None,
+                place=frame.place,
+                video=frame.video,
             )
         )
     return samples
@@ -93,10 +98,21 @@ def _matcher(patterns: set[str]) -> Callable[[str], bool]:
     return lambda stem: stem in patterns or any(fnmatchcase(stem, pattern) for pattern in wild)
 
 
+@lru_cache(maxsize=1024)
+def _sequence_name(sequence: Path, root: Path) -> str:
+    return sequence.relative_to(root).as_posix() if root in sequence.parents else sequence.name
+
+
 def _unique_names(frames: list[LabelledFrame]) -> list[str]:
     """Stems; frames of one split that share a stem get as many of their folders as tell them apart."""
-    paths = [name_parts(str(frame.image or frame.file_name)) for frame in frames]
-    names = [parts[-1] for parts in paths]
+    files = [
+        frame.file_name if frame.named_by_sequence else frame.image or frame.file_name for frame in frames
+    ]
+    paths = [name_parts(str(file)) for file in files]
+    names = [
+        "/".join(parts[-2:]) if frame.named_by_sequence else parts[-1]
+        for frame, parts in zip(frames, paths, strict=True)
+    ]
     for depth in range(2, max(map(len, paths), default=0) + 2):
         counts = Counter((frame.split, fold(name)) for frame, name in zip(frames, names, strict=True))
         clashes = [index for index, frame in enumerate(frames) if counts[frame.split, fold(names[index])] > 1]
@@ -105,5 +121,5 @@ def _unique_names(frames: list[LabelledFrame]) -> list[str]:
         for index in clashes:
             names[index] = "/".join(paths[index][-depth:])
     for index in clashes if frames else ():  # a.png and a.jpg in one folder
-        names[index] = Path(frames[index].image or frames[index].file_name).name
+        names[index] = Path(files[index]).name
     return names

@@ -5,6 +5,7 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,10 @@ from warmsight.boxes import clip
 from warmsight.datasets.dataset import Dataset, Sample
 from warmsight.datasets.labels import noting
 from warmsight.datasets.loading import load_dataset
+from warmsight.datasets.pixels import has_picture, read_samples, require_picture, sequences
+from warmsight.datasets.videos import measure_video
 from warmsight.errors import InputError
-from warmsight.frames import frame_size, prepare_frame
+from warmsight.frames import frame_size
 
 log = logging.getLogger(__name__)
 
@@ -63,46 +66,47 @@ def mend_dataset(dataset: Dataset, test_frames: Sequence[Sample] = ()) -> Datase
 def _inspect(
     dataset: Dataset, others: Sequence[Sample] = (), *, decode: bool
 ) -> tuple[list[Sample], list[Problem]]:
-    if len(dataset) and not any(sample.image for sample in dataset):
+    if len(dataset) and not any(sample.picture_file for sample in dataset):
         problems = [Problem(f"{dataset.path}: the images of all {len(dataset)} frames are missing")]
     else:
         faults: list[InputError] = []
-        for sample in dataset:
-            for check in (_check_image, _check_mask):
+        videos = sequences(sample for sample in dataset if sample.video)
+        for together in [*([sample] for sample in dataset if not sample.video), *videos]:
+            with noting(faults):
+                check_pictures(together, decode)
+            for sample in together:
                 with noting(faults):
-                    check(sample, decode)
+                    _check_mask(sample, decode)
         problems = [Problem(message) for message in dict.fromkeys(map(str, faults))]
     dropped = set()
     for kept, copy in _in_two_splits([*dataset, *others]):
         dropped.add(copy)
-        message = f"{copy.image} ({copy.split}): {TWO_SPLITS}; it is also {kept.image} ({kept.split})"
+        message = f"{_where(copy)} ({copy.split}): {TWO_SPLITS}; it is also {_where(kept)} ({kept.split})"
         problems.append(Problem(message, TWO_SPLITS))
     samples = [mend_boxes(sample, problems) for sample in dataset]
     return [mended for old, mended in zip(dataset, samples, strict=True) if old not in dropped], problems
-
-
-def require_image(sample: Sample) -> Path:
-    """A frame's image, or an error that says that it is missing."""
-    if sample.image is None:
-        problem = (
-            f"the image of {sample.name} is missing; if it lies elsewhere, name its folder with --images"
-        )
-        raise InputError(problem, sample.label_file)
-    if not sample.image.is_file():
-        raise InputError("the image is missing", sample.image)
-    return sample.image
 
 
 def require_size(sample: Sample, shape: tuple[int, ...], what: str) -> None:
     """Stop unless a frame's image or mask, of this (H, W) shape, has the size that the labels are for."""
     if shape[1::-1] != sample.size:
         sizes = "{1}×{0}, and the labels are for {2}×{3}".format(*shape[:2], *sample.size)
-        raise InputError(f"the {what} is {sizes}", sample.image or sample.name)
+        raise InputError(f"the {what} is {sizes}", sample.picture_file or sample.name)
 
 
-def _check_image(sample: Sample, decode: bool) -> None:
-    image = require_image(sample)
-    require_size(sample, prepare_frame(image).shape if decode else frame_size(image)[::-1], "image")
+def _where(sample: Sample) -> str:
+    return f"{sample.video.path}, frame {sample.name}" if sample.video else str(sample.image)
+
+
+def check_pictures(samples: list[Sample], decode: bool) -> None:
+    """Stop unless one image, or the frames of one video, can be read and have the labels' size."""
+    picture = require_picture(samples[0])
+    if decode:
+        for sample, grey in read_samples(samples):
+            require_size(sample, grey.shape, "image")
+    else:
+        size = measure_video(picture)[1] if samples[0].video else frame_size(picture)
+        require_size(samples[0], size[::-1], "image")
 
 
 def _check_mask(sample: Sample, decode: bool) -> None:
@@ -145,13 +149,18 @@ def _in_two_splits(samples: list[Sample]) -> Iterator[tuple[Sample, Sample]]:
     if len({sample.split for sample in samples}) < 2:
         return
     by_size = defaultdict(list)
-    for sample in samples:
-        if sample.image and sample.image.is_file():
-            by_size[sample.image.stat().st_size].append((sample, sample.image))
+    for sample in filter(has_picture, samples):
+        by_size[require_picture(sample).stat().st_size].append(sample)
+    digest = cache(_digest)
     for alike in by_size.values():
-        if len({sample.split for sample, _ in alike}) > 1:
-            first: dict[bytes, Sample] = {}
-            for sample, image in sorted(alike, key=lambda pair: _KEEPS_A_FRAME.index(pair[0].split)):
-                kept = first.setdefault(hashlib.sha256(image.read_bytes()).digest(), sample)
-                if kept.split != sample.split:
+        if len({sample.split for sample in alike}) > 1:
+            first: dict[tuple[bytes, int], Sample] = {}
+            for sample in sorted(alike, key=lambda sample: _KEEPS_A_FRAME.index(sample.split)):
+                content = (digest(require_picture(sample)), sample.place if sample.video else 0)
+                if (kept := first.setdefault(content, sample)).split != sample.split:
                     yield kept, sample
+
+
+def _digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()

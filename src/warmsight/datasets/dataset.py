@@ -9,12 +9,20 @@ import numpy as np
 from warmsight.frames.options import AUTOMATIC, FrameOptions
 
 
+@dataclass(frozen=True)
+class Video:
+    """A file that holds the frames of many samples."""
+
+    path: Path
+    places: frozenset[int] | None = field(default=None, repr=False)  # the labelled frames; None for all
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Sample:
     """One labelled frame. Boxes are float64 x1, y1, x2, y2 in its pixels, as labelled (not clipped)."""
 
     name: str  # unique within its split: a file stem, or KAIST's set06/V000/I00019
-    image: Path | None  # None when the labels come without pictures
+    image: Path | None  # None for a frame of a video, and when the labels come without pictures
     size: tuple[int, int]  # width, height
     boxes: np.ndarray  # (N, 4) people
     occlusion: np.ndarray  # (N,) 0 none, 1 partial, 2 heavy
@@ -27,6 +35,15 @@ class Sample:
     mask_file: Path | None = None  # None too where the mask is drawn from outlines
     label_file: Path | None = None
     options: FrameOptions = AUTOMATIC  # what is stated about the picture, in place of a guess
+    boxes_are_model_labelled: bool = False
+    sequence: str | None = None  # the recording that the frame is from, where the labels tell
+    place: int = 0  # the frame's number in its sequence, from 0
+    video: Video | None = None
+
+    @property
+    def picture_file(self) -> Path | None:
+        """The image or the video. `warmsight.datasets.read_frame` gives the pixels of either."""
+        return self.video.path if self.video else self.image
 
 
 @dataclass(frozen=True)

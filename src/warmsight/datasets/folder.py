@@ -7,9 +7,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property, lru_cache
 from pathlib import Path
+from urllib.parse import unquote
 
 from warmsight.errors import InputError
 from warmsight.frames import IMAGE_SUFFIXES
+from warmsight.frames.drawings import without_drawings
 from warmsight.frames.sources import MAPS_MARKER
 from warmsight.frames.twins import THERMAL_WORD, colour_twins
 
@@ -19,6 +21,13 @@ _NOT_FRAMES = {*MASK_FOLDERS, "segmentationobject"}
 _SPLIT_WORD = re.compile(
     r"(?<![a-z])(?:(train)(?:ing|val)?|(val)(?:id|idation)?|(test)(?:ing)?)(?:set)?(?![a-z])"
 )
+# Words that may follow a split's name. Any other makes it an ordinary name, such as train_station.
+_QUALIFIER = re.compile(
+    r"(set|split|part|data|dataset|dev|list|file|all|v|image|img|frame|video|label|annotation|anno?|gt|mask"
+    r"|coco|yolo|voc|json|thermal|ir|lwir|infrared|day|night)s?"
+)
+_SPELLINGS = ("train", "training", "val", "valid", "validation", "test", "testing")
+_UPLOAD_PREFIX = re.compile(r"[0-9a-f]{8}(?:-|__)")
 
 
 def fold(name: str) -> str:
@@ -29,8 +38,20 @@ def fold(name: str) -> str:
 @lru_cache(maxsize=4096)
 def split_named(name: str) -> str | None:
     """train, val or test from a name such as `valid`, `train2017` or `instances_test`."""
+    following = re.findall(r"[^\W\d_]+", _SPLIT_WORD.split(fold(name))[-1])
+    return _split_word(name) if all(map(_QUALIFIER.fullmatch, following)) else None
+
+
+def _split_word(name: str) -> str | None:
     named = {"".join(match) for match in _SPLIT_WORD.findall(fold(name))}
     return named.pop() if len(named) == 1 else None
+
+
+def upload_key(stem: str) -> str:
+    """A stem as Label Studio keeps it, without the prefix that it gives each upload."""
+    name = fold(unquote(stem))
+    plain = name[prefix.end() :] if (prefix := _UPLOAD_PREFIX.match(name)) else name
+    return re.sub(r"[^-\w.]", "", plain.replace(" ", "_"))
 
 
 def name_parts(file_name: str) -> list[str]:
@@ -67,13 +88,14 @@ def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
 
 
 def frames_among(files: Iterable[Path], root: Path) -> list[Path]:
-    """The images that are not masks."""
-    return [
-        file
+    """The images that are neither masks nor what `--draw` wrote."""
+    images = [
+        str(file)
         for file in files
         if file.suffix.lower() in IMAGE_SUFFIXES
         and _NOT_FRAMES.isdisjoint(part.lower() for part in file.parts[len(root.parts) : -1])
     ]
+    return list(map(Path, without_drawings(images)))
 
 
 class Folder:
@@ -114,11 +136,17 @@ class Folder:
 
     def split_of(self, folder: Path) -> str | None:
         """The split that the nearest folder names. The root counts only if it is just a split's name."""
-        inside = (
-            folder.parts[len(self.root.parts) :] if folder.is_relative_to(self.root) else folder.parts[-2:]
-        )
-        named = next(filter(None, map(split_named, reversed(inside))), None)
+        depth = len(folder.parts) - len(self.root.parts) if folder.is_relative_to(self.root) else 2
+        named = next(filter(None, map(self.split_at, [folder, *folder.parents][:depth])), None)
         return named or (split_named(self.root.name) if _SPLIT_WORD.fullmatch(fold(self.root.name)) else None)
+
+    def split_at(self, path: Path, name: str | None = None) -> str | None:
+        """The split of one file or folder. train_gate is one only if there is a val_gate or test_gate."""
+        name = name or path.name
+        if (named := split_named(name)) or not (word := _split_word(name)):
+            return named
+        others = [_SPLIT_WORD.sub(each, fold(path.name)) for each in _SPELLINGS if _split_word(each) != word]
+        return word if self.child(path.parent, *others) else None
 
     def companion(self, image: Path, folders: tuple[str, ...], names: Collection[str]) -> Path | None:
         """A frame's label or mask file: one of `names`, in a tree called one of `folders` beside its own."""
@@ -166,6 +194,19 @@ class Folder:
             if found:
                 return found[0] if len(found) == 1 else self._likeliest(found, file_name, label_file)
         return None
+
+    @cached_property
+    def _by_upload_key(self) -> dict[str, list[Path]]:
+        index = defaultdict(list)
+        for image in self.images:
+            index[upload_key(image.stem)].append(image)
+        return index
+
+    def find_upload(self, file_name: str, label_file: Path, split: str | None = None) -> Path | None:
+        """The image that was uploaded to Label Studio and got this name there."""
+        found = self._by_upload_key.get(upload_key(name_parts(file_name)[-1]), [])
+        found = [image for image in found if not split or self.split_of(image.parent) in (split, None)]
+        return self._likeliest(found, file_name, label_file) if found[1:] else next(iter(found), None)
 
     def _likeliest(self, images: list[Path], file_name: str, label_file: Path) -> Path:
         def likeness(image: Path) -> tuple[int, ...]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from warmsight.datasets.dataset import Video
 from warmsight.datasets.outlines import Outline, Polygon
 from warmsight.errors import InputError, WarmsightError
 
@@ -40,9 +41,14 @@ class LabelledFrame:
     split: str | None = None
     conditions: tuple[str, ...] = ()
     image_id: int | str | None = None
-    model_labelled: bool = False
+    mask_by_model: bool = False
+    boxes_by_model: bool = False
     prefer_outlines: bool = False  # they are newer than any mask file
     label_file: Path | None = None
+    sequence: Path | None = None  # its folder, or its video without the suffix
+    place: int = 0
+    video: Video | None = None
+    named_by_sequence: bool = False  # `file_name` is a number in the folder `sequence`
 
 
 @dataclass
@@ -68,6 +74,7 @@ class Labels:
     parts: list[Part] = field(default_factory=list)
     classes: dict[str, str] = field(default_factory=dict)  # declared names by number; reading may add more
     strays: list[InputError] = field(default_factory=list)  # files that belong to no frame
+    left_out: list[Path] = field(default_factory=list)  # videos that have no labels
 
 
 def merge_shapes(pieces: list[Shape]) -> Shape:

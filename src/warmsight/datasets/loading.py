@@ -115,6 +115,10 @@ class _Source:
         elif strays := self.labels.strays:
             more = f" (and {len(strays) - 1} more; see warmsight dataset check)" if strays[1:] else ""
             log.warning("warning: %s%s", strays[0], more)
+        if videos := self.labels.left_out:
+            log.warning(
+                "note: videos with no label file are left out: %d, such as %s", len(videos), videos[0]
+            )
 
     def describe(self) -> str:
         frames = self._frames(None)
@@ -165,20 +169,30 @@ class _Source:
         if self.only and split not in (None, self.only):
             return []
         split = split or self.only
-        frames: dict[tuple[str | None, Path | str], LabelledFrame] = {}
+        frames: dict[tuple[str | None, Path], LabelledFrame] = {}
+        in_no_split = []
         for part in self.labels.parts:
             found = []
             with noting(self.faults):
                 found = part.frames if split is None or part.split in (None, split) else []
             for frame in found:
-                if frame.split is None and frame.image:
-                    frame.split = self.folder.split_of(frame.image.parent)
+                if frame.split is None and (picture := frame.video.path if frame.video else frame.image):
+                    frame.split = self.folder.split_of(picture.parent)
+                if split and frame.split is None:
+                    in_no_split.append(frame.image or frame.file_name)
                 if split in (None, frame.split):
-                    key = (frame.split, frame.image or f"{part.path.parent}/{frame.file_name}")
+                    key = (frame.split, frame.image or part.path.parent / frame.file_name)
                     with noting(self.faults):
                         _refuse_rival(frames.get(key), frame)
                         frame.size = frame.size or _measure(frame)
                         frames[key] = frame
+        if frames and in_no_split and not self.only:
+            log.warning(
+                "note: frames that are in no split are not in %s: %d, such as %s",
+                split,
+                len(in_no_split),
+                in_no_split[0],
+            )
         return list(frames.values())
 
 

@@ -11,12 +11,11 @@ import numpy as np
 from PIL import Image
 
 from warmsight.datasets.folder import MASK_FOLDERS, Folder
+from warmsight.datasets.marks import Marks
 from warmsight.datasets.outlines import inside_boxes
-from warmsight.datasets.parsing import read_lines
 from warmsight.errors import InputError
 
 COLOUR = 1 << 24  # added to a packed colour, to tell it from a class number
-MODEL_LABELLED_NOTE = "model-labelled.txt"  # in a folder of masks, it lists those that a model made
 _SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".pgm", ".gif", ".jpg", ".jpeg")
 _EXAMPLES = 24
 
@@ -57,7 +56,7 @@ class MaskFiles:
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
         self._coding = _Coding()
-        self._made_by_model: dict[Path, set[str]] = {}
+        self._marks = Marks(folder)
 
     def find(
         self, image: Path, boxes: np.ndarray
@@ -67,14 +66,7 @@ class MaskFiles:
         if path is None:
             return None, None, False
         self._coding.examples.append((path, boxes))
-        return path, partial(self._coding.read, path), self.is_model_labelled(path)
-
-    def is_model_labelled(self, path: Path) -> bool:
-        if path.parent not in self._made_by_model:
-            note = self._folder.child(path.parent, MODEL_LABELLED_NOTE)
-            lines = read_lines(note, names_files=True) if note else ()
-            self._made_by_model[path.parent] = {line for _, line in lines}
-        return path.name in self._made_by_model[path.parent]
+        return path, partial(self._coding.read, path), path in self._marks
 
 
 @dataclass

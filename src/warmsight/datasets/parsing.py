@@ -18,6 +18,8 @@ _UTF_16_MARKS = ("\udcff\udcfe", "\udcfe\udcff")
 _SIGNS = {
     ".json": {
         "kaist": r'"im_name"\s*:',
+        "label-studio": r'"(from_name|(rectangle|polygon)labels|completed_by)"\s*:'
+        r'|"/data/(upload/|local-files/)',
         "via": r'"(_via_settings|_via_img_metadata|regions)"\s*:',
         "labelme": r'"(shapes|imagePath)"\s*:',
         # FLIR's index.json has lists called annotations too, with other contents.
@@ -74,6 +76,19 @@ def number(value: Any) -> float:
     if not math.isfinite(result):
         raise ValueError("a number is missing" if value is None else f"{value!r:.40} is not a number")
     return result
+
+
+def is_number(text: str) -> bool:
+    with suppress(ValueError):
+        float(text.replace(",", "."))
+        return True
+    return False
+
+
+def is_heading(line: str) -> bool:
+    """Whether a line above a table of numbers is a title or a header, and not a row."""
+    fields = re.split(r'[,;\s"]+', line.strip(' "'))
+    return not is_number(fields[0]) and sum(map(is_number, fields)) < 4
 
 
 def is_set(flag: Any) -> bool:

@@ -2,32 +2,34 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from warmsight.datasets.folder import MASK_FOLDERS, Folder, fold, split_named
-from warmsight.datasets.formats import coco, cvat, labelme, masks, via, voc, yolo
+from warmsight.datasets.formats import coco, cvat, label_studio, labelme, masks, mot, via, voc, yolo
 from warmsight.datasets.labels import LabelledFrame, Labels, Part
 from warmsight.datasets.parsing import read_yaml, sniff
 from warmsight.errors import InputError, UsageError
+from warmsight.frames.sources import VIDEO_SUFFIXES
 
 log = logging.getLogger(__name__)
 
-Reader = Callable[[Path, Folder, str | None, dict[str, str]], Iterator[LabelledFrame]]
+Reader = Callable[[Path, Folder, str | None, dict[str, str]], Iterable[LabelledFrame]]
 # Where a folder holds several formats, the first of these is read.
 READERS: dict[str, Reader] = {
     "via": via.read,
     "coco": coco.read,
     "cvat": cvat.read,
+    "label-studio": label_studio.read,
     "voc": voc.read,
     "labelme": labelme.read,
 }
 _FILE_FOR_EACH_FRAME = ("voc", "labelme")
 _ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".xz", ".bz2", ".7z", ".rar")
 _SETTINGS_KEYS = {"names", "conditions", "person"}
-_INNER_FOLDERS = {"annotations", "annotation", "labels", "images", "jpegimages", *MASK_FOLDERS}
+_INNER_FOLDERS = {"annotations", "annotation", "labels", "images", "jpegimages", "gt", "img1", *MASK_FOLDERS}
 
 
 def data_root(path: Path) -> Path:
@@ -68,8 +70,11 @@ def find_labels(path: Path, folder: Folder, settings: dict[str, Any], settings_f
         if path.suffix.lower() in _ARCHIVES:
             raise UsageError(f"{path} is an archive; unpack it, and give the folder")
         if (name := sniff(path) or "") not in READERS:
+            if path.suffix.lower() in (".txt", *VIDEO_SUFFIXES) and (labels := mot.read(folder, path)):
+                return labels
             problem = (
-                "this is no COCO, VOC, VIA, LabelMe, CVAT or KAIST JSON file; give the data set's folder"
+                "this is no COCO, VOC, VIA, LabelMe, CVAT, Label Studio, MOT or KAIST label file; "
+                "give the data set's folder"
             )
             raise InputError(problem, path)
         return _from_files(name, [path], folder)
@@ -88,14 +93,15 @@ def find_labels(path: Path, folder: Folder, settings: dict[str, Any], settings_f
         _recognise(own, path, folder)
         or (_recognise(candidates, path, folder) if own != candidates else None)
         or as_yolo()
+        or mot.read(folder, path)
         or masks.read(folder, yolo.class_names(folder, settings, settings_file))
     ):
         return labels
     packed = folder.with_suffix(*_ARCHIVES)
     advice = f"unpack {packed[0].name} first" if packed else "give the folder that holds frames and labels"
     raise InputError(
-        f"found no labelled frames here; {advice}. warmsight reads KAIST, COCO, VOC, YOLO, VIA, LabelMe "
-        "and CVAT labels, and masks/ beside images/",
+        f"found no labelled frames here; {advice}. warmsight reads KAIST, COCO, VOC, YOLO, VIA, LabelMe, "
+        "CVAT, Label Studio and MOT labels, and masks/ beside images/",
         path,
     )
 
@@ -142,7 +148,7 @@ def _from_files(name: str, files: list[Path], folder: Folder) -> Labels:
     stems = {fold(file.stem) for file in files}
     listed = voc.listed_splits(folder, stems) if name in _FILE_FOR_EACH_FRAME else {}
     for file in files:
-        own = None if name in _FILE_FOR_EACH_FRAME else split_named(file.stem)
+        own = None if name in _FILE_FOR_EACH_FRAME else folder.split_at(file, file.stem)
         splits: list[Any] = listed.get(fold(file.stem)) or [own or folder.split_of(file.parent)]
         for split in splits:
             labels.parts.append(

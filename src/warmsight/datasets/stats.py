@@ -47,8 +47,15 @@ def describe(dataset: Dataset) -> list[dict[str, Any]]:
                 "ignore_regions": sum(len(sample.ignore) for sample in samples),
                 "masks": sum(sample.read_mask is not None for sample in samples),
                 "model_labelled_masks": sum(sample.mask_is_model_labelled for sample in samples),
+                "model_labelled_frames": sum(sample.boxes_are_model_labelled for sample in samples),
                 "people_per_frame": np.bincount([0, *(len(s.boxes) + 1 for s in samples)])[1:].tolist(),
                 "height_percentiles": dict(zip(map(str, HEIGHT_PERCENTILES), percentiles, strict=False)),
             }
         )
     return rows
+
+
+def model_labelled_share(samples: Sequence[Sample]) -> str | None:
+    """In words, how many frames have a model's boxes; None if none has."""
+    count = sum(sample.boxes_are_model_labelled for sample in samples)
+    return f"the boxes of {count:,} of the {len(samples):,} frames are model-labelled" if count else None

@@ -1,4 +1,4 @@
-"""Writing a data set, with copies of its frames and its masks, as COCO, YOLO or a VIA project."""
+"""Writing a data set, with copies of its frames and its masks, for training or for a labelling tool."""
 
 import glob
 import json
@@ -14,25 +14,29 @@ import numpy as np
 import yaml
 from PIL import Image
 
-from warmsight.datasets.checks import mend_boxes, require_image, require_size
+from warmsight.datasets.checks import mend_boxes, require_size
 from warmsight.datasets.dataset import Dataset, Sample
 from warmsight.datasets.folder import fold
-from warmsight.datasets.formats import coco, via, yolo
-from warmsight.datasets.mask_files import MODEL_LABELLED_NOTE
+from warmsight.datasets.formats import coco, cvat, label_studio, via, yolo_lines
+from warmsight.datasets.marks import mark
 from warmsight.datasets.outlines import Patch, split_by_box
+from warmsight.datasets.pixels import read_samples, require_picture, sequences
 from warmsight.errors import UsageError
 from warmsight.files import atomic_folder, exclusive, is_vacant, write_atomically
 
-FORMATS = ("coco", "yolo", "via")
+_TITLES = {"coco": "COCO", "yolo": "YOLO", "via": "VIA", "cvat": "CVAT", "label-studio": "Label Studio"}
+FORMATS = tuple(_TITLES)
 VIA_PROJECT = "via_project.json"
 _BROWSER_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".webp")
+
+Progress = Callable[[list[Sample]], Iterable[Sample]]
 
 
 def write_dataset(
     dataset: Dataset,
     out: Path,
     format: str,
-    progress: Callable[[list[Sample]], Iterable[Sample]] = iter,
+    progress: Progress = iter,
 ) -> list[str]:
     """Write a new folder, whole or not at all, and return a sentence for each thing that it cannot hold."""
     if format not in FORMATS:
@@ -58,38 +62,75 @@ def fill_folder(
     dataset: Dataset,
     out: Path,
     format: str,
-    progress: Callable[[list[Sample]], Iterable[Sample]],
+    progress: Progress,
 ) -> list[str]:
     """`write_dataset`, for a caller that holds the draft `folder` of `new_folder(out)`."""
     if not len(dataset):
         raise UsageError(f"no frame of {dataset.path} was chosen, so there is nothing to write")
-    has_images = any(sample.image for sample in dataset)
     stems = dict(zip(dataset, _stems(dataset), strict=True))
-    entries: dict[str | None, list[Any]] = defaultdict(list)
-    for sample in progress(list(dataset)):
-        place = Path(sample.split or "", stems[sample])
-        name = place.name + (sample.image.suffix if sample.image else ".jpg")
+    unsplit = "default" if format == "cvat" else ""  # CVAT looks for each frame in its subset's folder
+    images = {
+        sample: Path("images", sample.split or unsplit, stems[sample] + _suffix(sample)) for sample in dataset
+    }
+    has_images = any(sample.picture_file for sample in dataset)
+    # Video frames are written in order of time, so that each video is decoded once.
+    filmed = [sample for sequence in sequences(each for each in dataset if each.video) for sample in sequence]
+    frames = read_samples(filmed)
+    patches = {}
+    for sample in progress([*(each for each in dataset if not each.video), *filmed]):
+        image = folder / images[sample]
         if has_images:
-            _copy_image(sample, folder / "images" / place.with_name(name))
-        patches = _write_mask(sample, folder / "masks" / f"{place}.png")
-        if format == "yolo":
-            text = yolo.label_text(mend_boxes(sample, []).boxes, sample.size)
-            write_atomically(folder / "labels" / f"{place}.txt", text)
-        elif format == "coco":
-            entries[sample.split].append(coco.entry(sample, name, patches))
-        else:
-            file_name = ("images" / place.with_name(name)).as_posix()
-            entries[None].append(via.entry(sample, file_name, patches))
-
-    if format == "yolo":
-        write_atomically(folder / "data.yaml", _yolo_settings(stems))
-    elif format == "coco":
-        for split, frames in entries.items():
-            name = f"instances_{split}.json" if split else "instances.json"
-            write_atomically(folder / "annotations" / name, json.dumps(coco.document(frames)))
-    else:
-        write_atomically(folder / VIA_PROJECT, json.dumps(via.project(entries[None], out)))
+            image.parent.mkdir(parents=True, exist_ok=True)
+            if sample.video:
+                Image.fromarray(next(frames)[1]).save(image, compress_level=1)
+            else:
+                shutil.copyfile(require_picture(sample), image)
+        patches[sample] = _write_mask(sample, _beside(folder, images[sample], "masks", ".png"))
+    _write_labels(folder, images, patches, out, format)
+    if settings := _settings(stems, format):
+        write_atomically(folder / "data.yaml", yaml.safe_dump(settings, sort_keys=False, allow_unicode=True))
     return list(_losses(dataset, format))
+
+
+def _write_labels(
+    folder: Path,
+    images: dict[Sample, Path],
+    patches: dict[Sample, list[Patch | None]],
+    out: Path,
+    format: str,
+) -> None:
+    if format == "yolo":
+        for sample, image in images.items():
+            file = _beside(folder, image, "labels", ".txt")
+            write_atomically(file, yolo_lines.label_text(mend_boxes(sample, []).boxes, sample.size))
+            if sample.boxes_are_model_labelled:
+                mark(file)
+    elif format == "coco":
+        by_split = defaultdict(list)
+        for sample, image in images.items():
+            by_split[sample.split].append(coco.entry(sample, image.name, patches[sample]))
+        for split, entries in by_split.items():
+            name = f"instances_{split}.json" if split else "instances.json"
+            write_atomically(folder / "annotations" / name, json.dumps(coco.document(entries)))
+    elif format == "via":
+        frames = [via.entry(sample, image.as_posix(), patches[sample]) for sample, image in images.items()]
+        write_atomically(folder / VIA_PROJECT, json.dumps(via.project(frames, out)))
+    elif format == "cvat":
+        elements = [cvat.entry(sample, image.name) for sample, image in images.items()]
+        write_atomically(folder / cvat.ANNOTATIONS, cvat.document(elements))
+    else:
+        tasks = [label_studio.task(sample, image.as_posix()) for sample, image in images.items()]
+        write_atomically(folder / label_studio.TASKS, json.dumps(tasks))
+        write_atomically(folder / label_studio.INTERFACE_FILE, label_studio.INTERFACE)
+
+
+def _suffix(sample: Sample) -> str:
+    return ".png" if sample.video else sample.image.suffix if sample.image else ".jpg"
+
+
+def _beside(folder: Path, image: Path, tree: str, suffix: str) -> Path:
+    """An image's file in a tree that mirrors images/."""
+    return folder.joinpath(tree, *image.parts[1:]).with_suffix(suffix)
 
 
 def _stems(dataset: Dataset) -> Iterator[str]:
@@ -103,11 +144,6 @@ def _stems(dataset: Dataset) -> Iterator[str]:
         yield stem
 
 
-def _copy_image(sample: Sample, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(require_image(sample), target)
-
-
 def _write_mask(sample: Sample, path: Path) -> list[Patch | None]:
     """Write a frame's mask, if it has one, and give each person's share of it."""
     if sample.read_mask is None:
@@ -117,34 +153,42 @@ def _write_mask(sample: Sample, path: Path) -> list[Patch | None]:
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(mask.astype(np.uint8) * 255).save(path)
     if sample.mask_is_model_labelled:
-        with (path.parent / MODEL_LABELLED_NOTE).open(
-            "a", encoding="utf-8", errors="surrogateescape"
-        ) as note:
-            print(path.name, file=note)
+        mark(path)
     return split_by_box(mask, sample.boxes)
 
 
-def _yolo_settings(stems: dict[Sample, str]) -> str:
-    settings: dict[str, Any] = {sample.split: f"images/{sample.split}" for sample in stems if sample.split}
-    settings["names"] = {0: "person"}
+def _settings(stems: dict[Sample, str], format: str) -> dict[str, Any]:
+    """data.yaml, for what the label files themselves cannot hold."""
+    if format in ("coco", "via"):
+        return {}
+    settings: dict[str, Any] = {}
+    if format == "yolo":
+        settings = {sample.split: f"images/{sample.split}" for sample in stems if sample.split}
+        settings["names"] = {0: "person"}
     for sample, stem in stems.items():
         for condition in sample.conditions:
             settings.setdefault("conditions", {}).setdefault(condition, []).append(glob.escape(stem))
-    return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
+    return settings
 
 
 def _losses(dataset: Dataset, format: str) -> Iterator[str]:
     if dataset.other_classes:
         yield f"only people are written; left out: {', '.join(dataset.other_classes)}"
-    if not any(sample.image for sample in dataset):
+    if not any(sample.picture_file for sample in dataset):
         yield "there were no images to copy"
     if dataset.format == "kaist":
         yield "the copy is not scored by KAIST's protocol unless you ask for --protocol reasonable"
+    elif any(sample.sequence for sample in dataset):
+        yield "the copy holds single frames, and no longer knows their sequences"
+    if format in ("yolo", "label-studio") and (
+        occluded := sum(np.count_nonzero(s.occlusion) for s in dataset)
+    ):
+        yield f"{_TITLES[format]} cannot hold occlusion: {occluded} flags left out"
+    if format == "cvat" and any((sample.occlusion > 1).any() for sample in dataset):
+        yield "CVAT has one level of occlusion, so heavy becomes partial"
     if format == "yolo":
         if regions := sum(len(sample.ignore) for sample in dataset):
             yield f"YOLO cannot hold ignore regions: {regions} left out, as background"
-        if occluded := sum(np.count_nonzero(sample.occlusion) for sample in dataset):
-            yield f"YOLO cannot hold occlusion: {occluded} flags left out"
         problems: list[Any] = []
         for sample in dataset:
             mend_boxes(sample, problems)
@@ -153,11 +197,14 @@ def _losses(dataset: Dataset, format: str) -> Iterator[str]:
         if len({sample.split is None for sample in dataset}) > 1:
             yield "data.yaml cannot list the frames that are in no split"
     if format != "coco" and dataset.format == "coco":
-        yield f"{format.upper()} cannot hold image ids, so result files that use them will not fit the copy"
+        yield f"{_TITLES[format]} cannot hold image ids, so result files that use them will not fit the copy"
     if format != "coco" and any(sample.read_mask for sample in dataset):
-        yield {
-            "yolo": "YOLO's label files hold boxes only; the masks are in masks/",
-            "via": "VIA's polygons have no holes and are simplified; the exact masks are in masks/",
-        }[format]
-    if format == "via" and any(s.image and s.image.suffix.lower() not in _BROWSER_SUFFIXES for s in dataset):
+        simplified = "VIA's polygons have no holes and are simplified; the exact masks are in masks/"
+        yield (
+            simplified
+            if format == "via"
+            else f"{_TITLES[format]}'s labels hold boxes only; the masks are in masks/"
+        )
+    in_browser = format in ("via", "label-studio")
+    if in_browser and any(_suffix(sample).lower() not in _BROWSER_SUFFIXES for sample in dataset):
         yield "browsers cannot show some of these images"

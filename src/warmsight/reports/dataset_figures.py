@@ -6,11 +6,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from warmsight.datasets.checks import require_image, require_size
+from warmsight.datasets.checks import require_size
 from warmsight.datasets.dataset import Dataset, Sample
+from warmsight.datasets.pixels import read_samples
 from warmsight.datasets.stats import groups, heights
 from warmsight.files import atomic_path, exclusive, write_atomically
-from warmsight.frames import prepare_frame
 from warmsight.reports.drawing import GREEN, draw_box, draw_label
 
 TILE_WIDTH, COLUMNS, MOST_TILES = 320, 4, 12
@@ -22,7 +22,7 @@ def write_figures(dataset: Dataset, folder: Path) -> list[Path]:
     written = [folder / "people-per-frame.png", folder / "heights.png"]
     with exclusive(folder):
         _write_plots(dataset, *written)
-        if shown := [sample for sample in dataset if sample.image]:
+        if shown := [sample for sample in dataset if sample.picture_file]:
             written.append(folder / "contact-sheet.png")
             write_atomically(written[-1], cv2.imencode(".png", contact_sheet(shown))[1].tobytes())
     return written
@@ -68,12 +68,13 @@ def contact_sheet(samples: Sequence[Sample]) -> np.ndarray:
     count = min(len(pool), MOST_TILES if pool[0].read_mask is None else 2 * COLUMNS)
     chosen = [pool[(2 * index + 1) * len(pool) // (2 * count)] for index in range(count)]
     height = round(TILE_WIDTH * np.clip(chosen[0].size[1] / chosen[0].size[0], 0.4, 1.5))
-    tiles = [_tile(sample, height) for sample in chosen]
+    frames = dict(read_samples(chosen))
+    tiles = [_tile(sample, frames[sample], height) for sample in chosen]
     tiles += [np.full_like(tiles[0], 255)] * (-count % COLUMNS if count > COLUMNS else 0)
     return np.vstack([np.hstack(tiles[start : start + COLUMNS]) for start in range(0, len(tiles), COLUMNS)])
 
 
-def _tile(sample: Sample, height: int) -> np.ndarray:
+def _tile(sample: Sample, frame: np.ndarray, height: int) -> np.ndarray:
     scale = min(TILE_WIDTH / sample.size[0], height / sample.size[1])
     size = [max(int(side * scale), 1) for side in sample.size]
 
@@ -83,7 +84,7 @@ def _tile(sample: Sample, height: int) -> np.ndarray:
         canvas[: size[1], : size[0]] = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)[..., None]
         return canvas
 
-    panels = [panel(prepare_frame(require_image(sample)), "image")]
+    panels = [panel(frame, "image")]
     for boxes, colour in ((sample.ignore, AMBER), (sample.boxes, GREEN)):
         for box in (boxes * scale).clip(0, size * 2):
             draw_box(panels[0], box, colour)

@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 
 from warmsight.datasets.dataset import Sample
+from warmsight.datasets.pixels import has_picture, read_samples, require_picture, sequences
 from warmsight.errors import InputError
 from warmsight.evaluation.comparison import Comparison, Result
 from warmsight.evaluation.matching import Matches
 from warmsight.evaluation.mistakes import Mistake, worst_false_alarms, worst_misses
 from warmsight.files import exclusive, refuse_overwriting
-from warmsight.frames import prepare_frame
 from warmsight.reports.page import embed_picture, save_figure, write_page
 from warmsight.reports.score_plots import bar_figure, miss_rate_figure, precision_figure
 from warmsight.reports.tables import comparison_tables
@@ -44,7 +44,7 @@ def write_report(comparison: Comparison, folder: str | Path, title: str = "Detec
 def write_page_and_plots(comparison: Comparison, folder: Path, title: str) -> Path:
     """`write_report`, for a caller that holds the folder's lock."""
     page = folder / "index.html"
-    images = [sample.image for sample in comparison.samples if sample.image and sample.image.is_file()]
+    images = {require_picture(sample) for sample in comparison.samples if has_picture(sample)}
     for name in PLOTS:
         refuse_overwriting(page.with_name(f"{name}.png"), images)
     write_page(
@@ -69,7 +69,7 @@ def mistake_pictures(comparison: Comparison, result: Result) -> tuple[Pictures, 
     matches, samples = result["all"].matches, comparison.samples
     threshold = result["all"].threshold_at(comparison.false_alarms)
     threshold = np.inf if threshold is None else threshold
-    usable = np.array([sample.image is not None and sample.image.is_file() for sample in samples])
+    usable = np.array([has_picture(sample) for sample in samples])
     misses = worst_misses(matches, threshold, usable, MISTAKES_SHOWN)
     false_alarms = worst_false_alarms(matches, usable, MISTAKES_SHOWN)
     return _pictures(misses, samples, matches, threshold), _pictures(
@@ -80,14 +80,16 @@ def mistake_pictures(comparison: Comparison, result: Result) -> tuple[Pictures, 
 def _pictures(
     mistakes: list[Mistake], samples: Sequence[Sample], matches: Matches, threshold: float
 ) -> Pictures:
+    frames: dict[Sample, np.ndarray] = {}
+    for sequence in sequences(samples[mistake.frame] for mistake in mistakes):
+        try:
+            frames.update(read_samples(sequence))
+        except (InputError, OSError) as error:
+            log.warning("left out of the report: %s", error)
     pictures = []
     for mistake in mistakes:
         sample = samples[mistake.frame]
-        assert sample.image is not None
-        try:
-            grey = prepare_frame(sample.image)
-        except (InputError, OSError) as error:
-            log.warning("left out of the report: %s", error)
+        if (grey := frames.get(sample)) is None:
             continue
         verdict = "never found" if mistake.score is None else f"score {mistake.score:.3f}"
         caption = f"{sample.name}: {mistake.box[3] - mistake.box[1]:.0f} px, {verdict}"

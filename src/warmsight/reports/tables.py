@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from warmsight.datasets.dataset import Dataset
+from warmsight.datasets.stats import model_labelled_share
 from warmsight.evaluation.comparison import METRICS, Comparison, Interval
 from warmsight.evaluation.saliency_scores import SaliencyScores
 
@@ -95,7 +96,7 @@ def saliency_table(methods: Mapping[str, SaliencyScores]) -> Table:
 
 def stats_table(dataset: Dataset, rows: list[dict[str, Any]]) -> Table:
     """`rows` come from `describe`."""
-    header = ["Split", "Condition", "Frames", "People", "Occluded", "Ignored", "Masks", "Model-labelled"]
+    header = ["Split", "Condition", "Frames", "People", "Occluded", "Ignored", "Masks", "Model masks"]
     cells = [
         [
             row["split"],
@@ -106,7 +107,9 @@ def stats_table(dataset: Dataset, rows: list[dict[str, Any]]) -> Table:
         ]
         for row in rows
     ]
-    return Table(f"{dataset.path} ({dataset.format})", [*header, "Per frame", "Height 5/50/95%"], cells, 2)
+    share = model_labelled_share(dataset.samples)
+    caption = f"{dataset.path} ({dataset.format})" + (f"; {share}" if share else "")
+    return Table(caption, [*header, "Per frame", "Height 5/50/95%"], cells, 2)
 
 
 def _threshold(score: float | None) -> str:

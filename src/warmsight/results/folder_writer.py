@@ -5,14 +5,14 @@ from itertools import count
 from pathlib import Path
 
 from warmsight.datasets.formats.yolo import CLASS_LIST, NOT_LABELS
-from warmsight.datasets.mask_files import MODEL_LABELLED_NOTE
+from warmsight.datasets.marks import EVERY_FILE, NOTE
 from warmsight.errors import UsageError
 from warmsight.files import is_vacant, write_atomically
 from warmsight.frames.sources import Source, mirrored_paths
 from warmsight.results.formats import ResultFormat
 from warmsight.results.frame_result import FrameResult
 
-NOTE = "# A model made the boxes in this folder. Delete this file once a person has corrected them all.\n"
+MARK = f"# A model made these boxes. Delete this file once you vouch for them all.\n{EVERY_FILE}\n"
 
 
 class FolderWriter:
@@ -21,7 +21,7 @@ class FolderWriter:
     last_track = 0
 
     def __init__(self, folder: Path, format: ResultFormat, sources: Sequence[Source], resume: bool) -> None:
-        if not is_vacant(folder) and not (resume and (folder / MODEL_LABELLED_NOTE).is_file()):
+        if not is_vacant(folder) and not (resume and (folder / NOTE).is_file()):
             raise UsageError(f"{folder} is not an empty folder; choose a new one, or go on with --resume")
         self._folder, self._format = folder, format
         self._places = {
@@ -34,8 +34,8 @@ class FolderWriter:
         self.ended: set[str] = set()
 
     def write(self, result: FrameResult) -> None:
-        if not (self._folder / MODEL_LABELLED_NOTE).exists():
-            write_atomically(self._folder / MODEL_LABELLED_NOTE, NOTE)
+        if not (self._folder / NOTE).exists():
+            write_atomically(self._folder / NOTE, MARK)
             write_atomically(self._folder / CLASS_LIST, "person\n")
         file = self._file(result.source, result.frame)
         if file.exists():

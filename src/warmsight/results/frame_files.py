@@ -1,7 +1,7 @@
 """Results as a folder with a text file for each frame."""
 
 from warmsight.boxes import clip
-from warmsight.datasets.formats.yolo import label_text
+from warmsight.datasets.formats.yolo_lines import label_text
 from warmsight.results.frame_result import FrameResult
 
 

@@ -4,9 +4,8 @@ import csv
 import io
 import re
 from collections.abc import Callable
-from contextlib import suppress
 
-from warmsight.datasets.parsing import filled_lines, split_fields, stated_size
+from warmsight.datasets.parsing import filled_lines, is_heading, is_number, split_fields, stated_size
 from warmsight.results.frame_result import FrameResult
 from warmsight.results.result_file import ResultFile, source_key, whole_number
 
@@ -59,7 +58,7 @@ def read(file: ResultFile, text: str) -> None:
                 continue
             if not columns and re.match(r'\[?\{"|[{\[]$', line.strip()):
                 raise ValueError("JSON starts here; remove the lines above it")
-            if not columns and _is_title(line):
+            if not columns and is_heading(line):
                 title = title or line_number
                 continue
             fields = split(line)
@@ -82,7 +81,7 @@ def _read_row(file: ResultFile, columns: list[str], fields: list[str], line_numb
         key = source_key(row["source"], row.get("frame"), row.get("time"))
         file.sizes[key] = stated_size(row.get("width"), row.get("height"))
     else:
-        key = whole_number(row["frame"]) if _is_number(row["frame"]) else row["frame"]
+        key = whole_number(row["frame"]) if is_number(row["frame"]) else row["frame"]
     file.places.setdefault(key, line_number)
     corners = "x2" in row
     file.add(key, [row[name] for name in (CORNERS if corners else SIZES)], row["score"], corners=corners)
@@ -117,15 +116,3 @@ def _columns_for(count: int) -> list[str]:
             f"expected frame, x, y, w, h, score, or MOT's 9 or 10 fields, and found {count} fields"
         )
     return COLUMNS_BY_COUNT[count]
-
-
-def _is_title(line: str) -> bool:
-    fields = re.split(r'[,;\s"]+', line.strip(' "'))
-    return not _is_number(fields[0]) and sum(map(_is_number, fields)) < 4
-
-
-def _is_number(text: str) -> bool:
-    with suppress(ValueError):
-        float(text.replace(",", "."))
-        return True
-    return False

@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from warmsight.datasets.checks import require_image, require_size
+from warmsight.datasets.checks import require_size
 from warmsight.datasets.dataset import Dataset, Sample
 from warmsight.datasets.outlines import Patch, draw_outlines
+from warmsight.datasets.pixels import read_frame
 from warmsight.errors import UsageError
-from warmsight.frames import prepare_frame
 from warmsight.models.model import Model
 from warmsight.saliency.box_masks import BoxMethod, frame_mask, grabcut_mask, threshold_mask
 from warmsight.saliency.prompted_masks import PromptedMasks
@@ -44,7 +44,7 @@ def add_masks(
 def _with_mask(sample: Sample, cut: BoxMethod) -> Sample:
     outlines = []
     if len(sample.boxes):
-        grey = prepare_frame(require_image(sample))
+        grey = read_frame(sample)
         require_size(sample, grey.shape, "image")
         outlines.append(Patch(frame_mask(grey, sample.boxes, cut)).as_runs())
     read_mask = partial(draw_outlines, outlines, sample.size)

@@ -10,7 +10,8 @@ from urllib.parse import quote
 import numpy as np
 
 from warmsight.datasets import Dataset, Sample, load_dataset, load_evaluation_split
-from warmsight.datasets.checks import mend_dataset, require_image
+from warmsight.datasets.checks import mend_dataset
+from warmsight.datasets.pixels import read_frame, require_picture
 from warmsight.errors import UsageError
 from warmsight.frames.stills import read_pages
 from warmsight.saliency.map_files import save_png
@@ -69,7 +70,7 @@ def fingerprint(dataset: Dataset, *, masks: bool = False) -> str:
     digest = hashlib.sha256()
     for sample in dataset:
         digest.update(repr((sample.name, sample.boxes.tolist(), sample.ignore.tolist())).encode())
-        digest.update(require_image(sample).read_bytes())
+        digest.update(read_frame(sample).tobytes() if sample.video else require_picture(sample).read_bytes())
         if masks and sample.read_mask:
             digest.update(np.packbits(sample.read_mask()).tobytes())
     return digest.hexdigest()

@@ -7,8 +7,8 @@ from typing import TypeVar
 import numpy as np
 
 from warmsight.datasets.dataset import Sample
-from warmsight.errors import InputError, UsageError
-from warmsight.frames import prepare_frame
+from warmsight.datasets.pixels import read_frame
+from warmsight.errors import UsageError
 from warmsight.models.manifest import LearnedSaliencyStage, StaticSaliencyStage
 from warmsight.models.model import Model, load_model
 from warmsight.saliency.pipeline import SaliencyMaker, detector_input
@@ -17,13 +17,6 @@ from warmsight.training.recipe import DetectorRecipe
 from warmsight.training.task import Task
 
 DetectorRecipeT = TypeVar("DetectorRecipeT", bound=DetectorRecipe)
-
-
-def read_frame(sample: Sample) -> np.ndarray:
-    """The sample's picture as (H, W) uint8, white-hot."""
-    if sample.image is None:
-        raise InputError("these labels come without a picture", sample.name)
-    return prepare_frame(sample.image, sample.options)
 
 
 class DetectorTask(Task[DetectorRecipeT]):

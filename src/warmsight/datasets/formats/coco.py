@@ -38,7 +38,8 @@ def read(path: Path, folder: Folder, split: str | None, classes: dict[str, str])
             [],
             conditions=tuple(map(str, entry.get("conditions", [hours] if hours else []))),
             image_id=entry["id"],
-            model_labelled=is_set(entry.get("model_labelled")),
+            mask_by_model=is_set(entry.get("model_labelled")),
+            boxes_by_model=is_set(entry.get("model_labelled_boxes")),
         )
     for annotation in content["annotations"]:
         image, category = str(annotation["image_id"]), str(annotation["category_id"])
@@ -105,6 +106,8 @@ def entry(sample: Sample, file_name: str, patches: list[Patch | None]) -> Entry:
         image["conditions"] = sample.conditions
     if sample.mask_is_model_labelled:
         image["model_labelled"] = True
+    if sample.boxes_are_model_labelled:
+        image["model_labelled_boxes"] = True
     annotations = [
         {"category_id": 1, "bbox": box, "area": round(box[2] * box[3], 3), "iscrowd": crowd}
         for crowd, boxes in enumerate([sample.boxes, sample.ignore])

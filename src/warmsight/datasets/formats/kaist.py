@@ -1,4 +1,4 @@
-"""KAIST: frames named set06/V000/I00019, labelled in XML, in bbGt text or in the test set's JSON file."""
+"""KAIST: frames named set06/V000/I00019, labelled in XML, bbGt text, vbb or the test set's JSON."""
 
 import re
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ import numpy as np
 from warmsight.datasets.assembly import box_array
 from warmsight.datasets.dataset import Sample
 from warmsight.datasets.folder import Folder, entries
+from warmsight.datasets.formats import vbb
 from warmsight.datasets.formats.voc import read_object
 from warmsight.datasets.labels import Shape, reading
 from warmsight.datasets.mask_files import MaskFiles
@@ -88,7 +89,20 @@ class Kaist:
     def _files(self) -> dict[str, str]:
         if self.source.is_file():
             return dict.fromkeys(self._json, str(self.source))
-        return dict(_label_files(self.source))
+        return dict(_label_files(self.source)) or {name: str(file) for name, (file, _) in self._vbb.items()}
+
+    @cached_property
+    def _vbb(self) -> dict[str, tuple[Path, list[Shape]]]:
+        return {
+            f"{video}/I{index:05}": (file, shapes)
+            for video, file in _vbb_files(self.source)
+            for index, shapes in enumerate(vbb.read(file))
+        }
+
+    def _labels(self, name: str, file: Path) -> Labelled:
+        if file == self.source:
+            return self._json[name]
+        return (self._vbb[name][1], None) if file.suffix.lower() == ".vbb" else _read_file(file)
 
     @cached_property
     def _json(self) -> dict[str, Labelled]:
@@ -145,7 +159,7 @@ class Kaist:
     def read(self, name: str, people: set[str]) -> Sample:
         """One frame. `people` are the classes that count; KAIST's others are ignore regions."""
         file = Path(self._files[name])
-        shapes, size = self._json[name] if file == self.source else _read_file(file)
+        shapes, size = self._labels(name, file)
         counted, ignored = [], []
         for shape in shapes:
             if shape.label.lower() in people and not shape.ignore:
@@ -173,6 +187,8 @@ class Kaist:
             model_labelled,
             mask_file,
             file,
+            sequence=name[:10],
+            place=int(name[-5:]),
         )
 
 
@@ -190,8 +206,10 @@ def _find_in(path: Path, image_root: Path | None) -> Kaist | None:
     # By name, so that annotations-xml-new comes before its -sanitized twin.
     inner = [Path(entry) for entry in entries(path) if entry.is_dir() and not _SET.fullmatch(entry.name)]
     trees = [place for place in inner if _LABEL_FOLDER.match(place.name)]
-    # The XML tree has the improved test labels, and a flat folder beside it may hold only those.
-    trees.sort(key=lambda place: (not any(_videos(place)), "xml" not in place.name.lower()))
+    # The XML tree has the improved test labels, a flat folder may hold only those, and vbb has none.
+    trees.sort(
+        key=lambda place: (any(_vbb_files(place)), not any(_videos(place)), "xml" not in place.name.lower())
+    )
     for place in [*trees, path]:
         if _holds_labels(place):
             is_inner = place == path and _LABEL_FOLDER.match(path.name)
@@ -209,7 +227,15 @@ def _holds_labels(folder: Path) -> bool:
         if content := Path(file).read_bytes().strip():
             signs = rb"bbGt|KAIST|<occlusion>|(?m:^(person|people|cyclist)\??(\s\S+){9})"
             return bool(re.search(signs, content)) or (b"<annotation" in content and any(_videos(folder)))
-    return False
+    return any(_vbb_files(folder))
+
+
+def _vbb_files(folder: Path) -> Iterator[tuple[str, Path]]:
+    """Videos such as set06/V000, and their files."""
+    for group in entries(folder):
+        for file in entries(Path(group)) if _SET.fullmatch(group.name) else ():
+            if re.fullmatch(r"v\d{3}\.vbb", file.name.lower()):
+                yield f"{group.name.lower()}/{file.name[:4].upper()}", Path(file)
 
 
 def _videos(folder: Path) -> Iterator[Path]:

@@ -11,7 +11,8 @@ import numpy as np
 from warmsight.datasets.classes import PERSON_NAMES
 from warmsight.datasets.folder import Folder, fold
 from warmsight.datasets.labels import LabelledFrame, Labels, Part, Shape
-from warmsight.datasets.mask_files import COLOUR, MaskFiles, mask_path, present, read_values
+from warmsight.datasets.marks import Marks
+from warmsight.datasets.mask_files import COLOUR, mask_path, present, read_values
 from warmsight.datasets.outlines import Patch
 from warmsight.datasets.parsing import read_lines
 from warmsight.errors import InputError
@@ -24,7 +25,7 @@ def read(folder: Folder, names: dict[str, str]) -> Labels | None:
     """`names` are in the order of the pixel values; CVAT's labelmap.txt names colours too."""
     if names and not re.search("back|void|unlabel", names.get("0", "background").lower()):
         names = {str(value): name for value, name in enumerate(names.values(), 1)}  # 0 is the background
-    labels, mask_files = Labels("masks", classes=names), MaskFiles(folder)
+    labels, marks = Labels("masks", classes=names), Marks(folder)
     if labelmap := folder.child(folder.root, "labelmap.txt"):
         for value, (line_number, line) in enumerate(read_lines(labelmap)):
             try:
@@ -38,7 +39,7 @@ def read(folder: Folder, names: dict[str, str]) -> Labels | None:
     labels.classes.pop("#000000", None)
     for image in folder.images:
         if mask := mask_path(folder, image):
-            reader = partial(_read_frame, image, mask, labels.classes, mask_files.is_model_labelled(mask))
+            reader = partial(_read_frame, image, mask, labels.classes, mask in marks)
             labels.parts.append(Part(mask, folder.split_of(image.parent), reader))
     return labels if labels.parts else None
 
@@ -60,4 +61,6 @@ def _read_frame(image: Path, mask: Path, names: dict[str, str], by_model: bool) 
         for index, (left, top, width, height, _) in enumerate(boxes[1:].tolist(), 1):
             patch = Patch(patches[top : top + height, left : left + width] == index, left, top)
             shapes.append(Shape(names.get(key, key), patch.box, (patch.as_runs(),)))
-    yield LabelledFrame(image.name, image, size, shapes, model_labelled=by_model, prefer_outlines=True)
+    yield LabelledFrame(
+        image.name, image, size, shapes, mask_by_model=by_model, boxes_by_model=by_model, prefer_outlines=True
+    )

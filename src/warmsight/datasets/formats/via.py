@@ -17,12 +17,12 @@ from warmsight.datasets.classes import PERSON_NAMES
 from warmsight.datasets.dataset import Sample
 from warmsight.datasets.folder import Folder, fold, split_named
 from warmsight.datasets.labels import UNNAMED, LabelledFrame, Shape, merge_shapes
+from warmsight.datasets.marks import MODEL_LABELLED
 from warmsight.datasets.outlines import Patch, ellipse, rectangle, rotate, trace
 from warmsight.datasets.parsing import is_set, number, read_json, read_text, stated_size
 from warmsight.errors import InputError
 
 VERSION = "1"  # of the attributes that warmsight adds to the projects that it writes
-MODEL_LABELLED = "model-labelled"
 _CLASS_KEYS = (
     "label",
     "labels",
@@ -65,7 +65,8 @@ def read(path: Path, folder: Folder, split: str | None, classes: dict[str, str])
             shapes,
             own_split,
             tuple(filter(None, map(str.strip, str(notes.get("conditions", "")).split(",")))),
-            model_labelled=notes.get("masks") == MODEL_LABELLED,
+            mask_by_model=notes.get("masks") == MODEL_LABELLED,
+            boxes_by_model=notes.get("boxes") == MODEL_LABELLED,
             prefer_outlines="fingerprint" in notes and notes["fingerprint"] != fingerprint(regions),
         )
 
@@ -186,6 +187,7 @@ def entry(sample: Sample, file_name: str, patches: list[Patch | None]) -> dict[s
         "conditions": ",".join(sample.conditions),
         "frame_size": "{}x{}".format(*sample.size),
         "masks": MODEL_LABELLED if sample.mask_is_model_labelled else "",
+        "boxes": MODEL_LABELLED if sample.boxes_are_model_labelled else "",
         "fingerprint": fingerprint(regions),
         "warmsight_version": VERSION,
     }

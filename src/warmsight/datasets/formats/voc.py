@@ -1,8 +1,10 @@
 """Pascal VOC: an XML file for each image, and lists of stems in ImageSets/Main."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
@@ -10,6 +12,8 @@ from warmsight.datasets.folder import Folder, fold, name_parts, split_named
 from warmsight.datasets.labels import UNNAMED, LabelledFrame, Shape
 from warmsight.datasets.parsing import is_set, number, read_lines, read_xml, stated_size
 from warmsight.errors import InputError
+
+_PASCAL = re.compile(r"VOC ?20\d\d", re.IGNORECASE)
 
 
 def read(path: Path, folder: Folder, split: str | None, classes: dict[str, str]) -> Iterator[LabelledFrame]:
@@ -19,7 +23,13 @@ def read(path: Path, folder: Folder, split: str | None, classes: dict[str, str])
     own = path.stem + Path(stated).suffix if name_parts(stated)[-1] == Path(stated).stem else path.stem
     image = folder.find_image(own, path, split) or folder.find_image(stated, path, split)
     size = stated_size(root.findtext("size/width"), root.findtext("size/height"))
-    yield LabelledFrame(own, image, size, [read_object(each) for each in root.findall("object")])
+    shapes = [read_object(each) for each in root.findall("object")]
+    # PASCAL numbers pixels from 1, and a box includes its last. Labelling tools write the edges as drawn.
+    if _PASCAL.search(f"{root.findtext('source/database')} {root.findtext('source/annotation')}"):
+        shapes = [
+            replace(shape, box=(shape.box[0] - 1, shape.box[1] - 1, *shape.box[2:])) for shape in shapes
+        ]
+    yield LabelledFrame(own, image, size, shapes)
 
 
 def read_object(element: Element) -> Shape:

@@ -1,50 +1,60 @@
 """YOLO: a text file for each image, a line for each object, in fractions of the frame's size."""
 
+import logging
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from warmsight.datasets.folder import Folder, frames_among, name_parts, split_named, walk
+from warmsight.datasets.classes import PERSON_NAMES
+from warmsight.datasets.folder import Folder, fold, frames_among, name_parts, split_named, walk
+from warmsight.datasets.formats.yolo_lines import Line, read_line
 from warmsight.datasets.labels import LabelledFrame, Labels, Part, Shape
-from warmsight.datasets.mask_files import MODEL_LABELLED_NOTE
-from warmsight.datasets.parsing import number, read_lines, split_fields
+from warmsight.datasets.marks import NOTE, Marks
+from warmsight.datasets.parsing import read_lines, split_fields
 from warmsight.errors import InputError
-from warmsight.frames import frame_size
+from warmsight.frames import IMAGE_SUFFIXES, frame_size
+
+log = logging.getLogger(__name__)
 
 CLASS_LIST = "classes.txt"
 NAME_FILES = (CLASS_LIST, "obj.names", "classes.names", "_darknet.labels", "labels.txt")
-NOT_LABELS = (*NAME_FILES, MODEL_LABELLED_NOTE)
-
-
-def label_file(folder: Folder, image: Path) -> Path | None:
-    name = f"{image.stem}.txt"
-    return folder.companion(image, ("labels", "annotations"), [name]) or folder.child(image.parent, name)
+NOT_LABELS = (*NAME_FILES, NOTE)
 
 
 def read(folder: Folder, settings: dict[str, Any], settings_file: Path | None) -> Labels:
-    labels = Labels("yolo", classes=class_names(folder, settings, settings_file))
+    labels = Labels("yolo")
+    classes = _ClassLists(folder, settings, settings_file, labels)
     listed = list(_listed_images(folder, settings, settings_file, labels)) if settings_file else []
+    listed = listed or list(_darknet_images(folder))
     listed_splits, listed_images = {split for _, split in listed}, {image for image, _ in listed}
+    files = _label_files(folder, [*listed_images, *folder.images])
     found = [(image, folder.split_of(image.parent)) for image in folder.images if image not in listed_images]
     if listed:  # Roboflow leaves the test folder out of its data.yaml
         known = {_without_split(parent) for parent in {image.parent for image in listed_images}}
+        unlisted = [image for image, _ in found if files[image]]
         found = [(image, split) for image, split in found if split and split not in listed_splits]
         found = [(image, split) for image, split in found if _without_split(image.parent) in known]
-    files = {image: label_file(folder, image) for image, _ in listed + found}
+        if left := sorted(set(unlisted) - {image for image, _ in found}):
+            log.warning(
+                "note: labelled frames that no split lists are left out: %d, such as %s", len(left), left[0]
+            )
     # A frame with no label file is empty, unless nothing around it is labelled: previews, plots.
-    labelled = {image.parent for image, file in files.items() if file}
+    labelled = {image.parent for image, _ in listed + found if files[image]}
     labelled_splits = {split for image, split in listed + found if split and files[image]}
+    marks, is_pose = Marks(folder), "kpt_shape" in settings
     for image, split in listed + found:
         if image.parent in labelled or split in labelled_splits:
-            reader = partial(_read_frame, image, files[image], labels.classes, "kpt_shape" in settings)
-            labels.parts.append(Part(files[image] or image, split, reader))
+            file = files[image]
+            names = classes.of(file.parent) if file else {}
+            reader = partial(_read_frame, image, file, names, is_pose, bool(file and file in marks))
+            labels.parts.append(Part(file or image, split, reader))
     for split in sorted(filter(None, listed_splits - labelled_splits)):
-        labels.strays.append(InputError(f"no frame of the {split} split has a label file", settings_file))
+        problem = f"no frame of the {split} split has a label file"
+        labels.strays.append(InputError(problem, settings_file or folder.root))
 
-    used = {*files.values(), *(label_file(folder, image) for image in folder.images if image not in files)}
+    used = set(files.values())
     label_folders = {file.parent for file in used if file and file.parent != folder.root}
     labels.strays += [
         InputError("the image of this label file is missing", file)
@@ -52,6 +62,95 @@ def read(folder: Folder, settings: dict[str, Any], settings_file: Path | None) -
         if file.parent in label_folders and file not in used and file.name.lower() not in NOT_LABELS
     ]
     return labels
+
+
+def _label_files(folder: Folder, images: list[Path]) -> dict[Path, Path | None]:
+    """Each image's label file: by its stem, else by the name that Label Studio gave it."""
+    files = {}
+    for image in images:
+        name = f"{image.stem}.txt"
+        files[image] = folder.companion(image, ("labels", "annotations"), [name]) or folder.child(
+            image.parent, name
+        )
+    used = set(files.values())
+    for file in folder.with_suffix(".txt"):
+        if file not in used and fold(file.parent.name) == "labels" and file.name.lower() not in NOT_LABELS:
+            upload = folder.find_upload(file.stem, file, folder.split_of(file.parent))
+            if upload and files.get(upload) is None:
+                files[upload] = file
+    return files
+
+
+class _ClassLists:
+    """Names by class number for each folder of labels: data.yaml's, else those of the nearest list."""
+
+    def __init__(
+        self, folder: Folder, settings: dict[str, Any], settings_file: Path | None, labels: Labels
+    ) -> None:
+        self._folder, self._labels = folder, labels
+        self._first = class_names(folder, settings, settings_file)
+        self._stated_in = settings_file if "names" in settings else None
+        self._by_folder: dict[Path, dict[str, str]] = {}
+
+    def of(self, place: Path) -> dict[str, str]:
+        if place not in self._by_folder:
+            names = self._by_folder[place] = self._find(place)
+            for key, name in names.items():  # where the lists differ, a number means nothing
+                if self._labels.classes.setdefault(key, name) != name:
+                    self._labels.classes[name] = name
+        return self._by_folder[place]
+
+    def _find(self, place: Path) -> dict[str, str]:
+        above = [each for each in (place, *place.parents) if each.is_relative_to(self._folder.root)]
+        file = next(filter(None, (self._folder.child(each, *NAME_FILES) for each in above)), None)
+        if self._stated_in is None:
+            return _read_names(file) if file else self._only_list(place)
+        if (
+            file
+            and file.parent == place
+            and _person_numbers(_read_names(file)) - _person_numbers(self._first)
+        ):
+            problem = f"it numbers people otherwise than {self._stated_in}, which is followed"
+            self._labels.strays.append(InputError(problem, file))
+        return self._first
+
+    def _only_list(self, place: Path) -> dict[str, str]:
+        for file in self._folder.files:
+            if file.name.lower() in NAME_FILES and _read_names(file) != self._first:
+                raise InputError(
+                    f"the other folders' class lists differ; give this one its {CLASS_LIST}", place
+                )
+        return self._first
+
+
+def _person_numbers(names: dict[str, str]) -> set[str]:
+    return {key for key, name in names.items() if fold(name) in PERSON_NAMES}
+
+
+def _read_names(file: Path) -> dict[str, str]:
+    return {str(index): name for index, (_, name) in enumerate(read_lines(file))}
+
+
+def _darknet_images(folder: Folder) -> Iterator[tuple[Path, str]]:
+    """The frames in train.txt, valid.txt and the like, wherever those lie."""
+    for file in folder.with_suffix(".txt"):
+        if (split := split_named(file.stem)) and _lists_images(file):
+            yield from ((image, split) for image in _images_in_list(folder, file, [folder.root]))
+
+
+def _lists_images(file: Path) -> bool:
+    with suppress(InputError, StopIteration):  # it may be a log or a note
+        return Path(next(read_lines(file, names_files=True))[1]).suffix.lower() in IMAGE_SUFFIXES
+    return False
+
+
+def _images_in_list(folder: Folder, file: Path, bases: list[Path]) -> Iterator[Path]:
+    for _, line in read_lines(file, names_files=True):
+        yield (
+            _locate(folder, line, [file.parent, *bases])
+            or folder.find_image(line, file)
+            or file.parent / line
+        )
 
 
 def _without_split(folder: Path) -> tuple[str, ...]:
@@ -63,7 +162,7 @@ def class_names(folder: Folder, settings: dict[str, Any], settings_file: Path | 
     names = settings.get("names")
     if names is None:
         file = next((file for file in folder.files if file.name.lower() in NAME_FILES), None)
-        names = [line for _, line in read_lines(file)] if file else []
+        return _read_names(file) if file else {}
     numbered = names if isinstance(names, dict) else dict(enumerate(_as_list(names)))
     if any(isinstance(name, list | dict) for name in numbered.values()):
         raise InputError("names must be a list of class names", settings_file)
@@ -93,8 +192,7 @@ def _listed_images(
             elif place.is_dir():
                 yield from ((image, split) for image in frames_among(walk(place), place))
             else:
-                for _, line in read_lines(place, names_files=True):
-                    yield _locate(folder, line, [place.parent, home, base]) or place.parent / line, split
+                yield from ((image, split) for image in _images_in_list(folder, place, [home, base]))
 
 
 def _locate(folder: Folder, entry: str, bases: list[Path]) -> Path | None:
@@ -111,40 +209,26 @@ def _locate(folder: Folder, entry: str, bases: list[Path]) -> Path | None:
     return next(filter(None, tries), None)
 
 
-def _read_frame(image: Path, file: Path | None, names: dict[str, str], pose: bool) -> list[LabelledFrame]:
+def _read_frame(
+    image: Path, file: Path | None, names: dict[str, str], is_pose: bool, by_model: bool
+) -> list[LabelledFrame]:
     size = frame_size(image)
     shapes = []
     for line_number, line in read_lines(file) if file else ():
         try:
-            shapes.append(_read_shape(split_fields(line)[: 5 if pose else None], names, size))
+            shapes.append(_shape(read_line(split_fields(line), is_pose), names, size))
         except ValueError as error:
             raise InputError(str(error), file, line_number) from None
-    return [LabelledFrame(image.name, image, size, shapes)]
+    return [LabelledFrame(image.name, image, size, shapes, boxes_by_model=by_model)]
 
 
-def _read_shape(fields: list[str], names: dict[str, str], size: tuple[int, int]) -> Shape:
-    if len(fields) < 5:
+def _shape(line: Line, names: dict[str, str], size: tuple[int, int]) -> Shape:
+    if not line.label.isdigit() or (names and line.label not in names):
         raise ValueError(
-            f"expected class, centre x, centre y, width and height, and found {len(fields)} values"
+            f"class {line.label} is not one of the {len(names)} named classes, which count from 0"
         )
-    label, *values = map(number, fields)
-    key = f"{label:g}"
-    if not key.isdigit() or (names and key not in names):
-        raise ValueError(f"class {key} is not one of the {len(names)} named classes, which count from 0")
-    points = np.reshape(values[: len(values) // 2 * 2], (-1, 2))  # an odd value at the end is a score
-    if np.abs(points).max() > 2:
-        raise ValueError(f"{np.abs(points).max():g} is not a fraction of the frame's size, as YOLO needs")
-    points *= size
+    label, points = names.get(line.label, line.label), line.points * size
     if len(points) > 2:  # four points are a turned box, not a silhouette
-        return Shape.around(names.get(key, key), points, filled=len(points) != 4)
-    centre, extent = points
+        return Shape.around(label, points, filled=len(points) != 4)
     # Rounding keeps a 55 px person at 55 px, though the file has only six decimals.
-    return Shape(
-        names.get(key, key), tuple(np.round([*centre - extent / 2, *centre + extent / 2], 2).tolist())
-    )
-
-
-def label_text(boxes: np.ndarray, size: tuple[int, int]) -> str:
-    """A label file for (N, 4) boxes of class 0."""
-    rows = np.hstack([(boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]]) / (size * 2)
-    return "".join("0 " + " ".join(f"{value:.6f}" for value in row) + "\n" for row in rows)
+    return Shape(label, tuple(line.box(size).round(2).tolist()))
