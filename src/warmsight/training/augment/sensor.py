@@ -64,8 +64,8 @@ def coarsen(pixels: np.ndarray, boxes: np.ndarray, rng: np.random.Generator) -> 
     shrink = 1 / log_uniform(rng, max(1.5, most / 3), most)
     small = cv2.resize(pixels, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
     small = cv2.GaussianBlur(small, (3, 3), rng.uniform(0.3, 0.8))
-    noise: np.ndarray = rng.standard_normal(small.shape, np.float32)
-    small += noise * log_uniform(rng, 0.02, 0.2)
+    noise = rng.standard_normal(tuple(small.shape), np.float32) * log_uniform(rng, 0.02, 0.2)
+    small = small + noise
     enlarging = rng.choice((cv2.INTER_LINEAR, cv2.INTER_CUBIC, cv2.INTER_NEAREST_EXACT), p=(0.55, 0.3, 0.15))
     return cv2.resize(small, pixels.shape[1::-1], interpolation=int(enlarging))
 

@@ -33,7 +33,8 @@ def add_rendered(crop: Crop, rng: np.random.Generator) -> None:
     # Figures are drawn on a canvas that reaches past the crop, so that none needs clipping.
     pad = max(max(figure.shape[:2]) for figure in figures) + int(np.abs(corners - side / 2).max())
     ground = cv2.copyMakeBorder(crop.pixels, pad, pad, pad, pad, cv2.BORDER_REPLICATE)
-    canvas, owners = ground.copy(), np.zeros(ground.shape, np.uint8)
+    canvas: np.ndarray = ground.copy()
+    owners = np.zeros(ground.shape, np.uint8)
     places = [
         np.s_[top : top + len(figure), left : left + figure.shape[1]]
         for figure, (left, top) in zip(figures, corners + pad, strict=True)
