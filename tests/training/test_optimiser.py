@@ -1,10 +1,8 @@
 import pytest
 import torch
-from timm.layers import Mlp
 from torch import nn
 
 from warmsight.errors import UsageError
-from warmsight.networks.sparse_backward import SparseMlp, thin_backward
 from warmsight.training.muon import Muon
 from warmsight.training.tasks import load_recipe
 from warmsight.training.tasks.joint import JointTask
@@ -34,7 +32,6 @@ def test_the_backbone_learns_at_its_own_rate_and_frozen_parts_not_at_all():
     torch.manual_seed(0)
     task = JointTask(load_recipe("accurate", {"weight_decay": 0}))
     network = task.build_network(pretrained=False)
-    assert any(isinstance(layer, SparseMlp) for layer in network.modules())
     loss = sum(level.square().sum() for level in network(torch.randn(2, 1, 64, 64)).levels)
     changes = changes_in_one_step(network, task.optimiser(network), loss)
     rate = task.recipe.learning_rate  # AdamW's first step is as long as its rate
@@ -47,18 +44,3 @@ def test_the_backbone_learns_at_its_own_rate_and_frozen_parts_not_at_all():
 def test_a_pattern_that_freezes_nothing_is_an_error():
     with pytest.raises(UsageError, match="no weight's name fits stem"):
         JointTask(load_recipe("joint", {"frozen": ["stem"]})).build_network(pretrained=False)
-
-
-def test_the_thinned_backward_pass_is_exact_where_few_positions_have_a_gradient():
-    torch.manual_seed(0)
-    layer, inputs = Mlp(8, 32), torch.randn(2, 5, 4, 8, requires_grad=True)
-    gradient = torch.randn(2, 5, 4, 8) * (torch.arange(4) == 1)[:, None]
-
-    def gradients():
-        return torch.autograd.grad(layer(inputs), [inputs, *layer.parameters()], gradient)
-
-    whole = gradients()
-    thin_backward(layer, 0.25)
-    torch.testing.assert_close(gradients(), whole)
-    layer.share = 0.1
-    assert gradients()[0].any(dim=-1).sum() == 4

@@ -3,12 +3,11 @@ network: joint
 backbone: convnext_tiny.fb_in22k_ft_in1k
 normalise_features: true
 frozen: [backbone.stem*, backbone.stages_0.*, "*.conv_dw.*"]  # their gradients are slow on a CPU
-backward_share: 0.3
 width: 96
-steps: 3600
+steps: 2600
 batch_size: 8
 learning_rate: 0.0015
-backbone_rate: 0.08
+backbone_rate: 0.05
 max_gradient_norm: 10
 average_decay: 0.997
 compile: true

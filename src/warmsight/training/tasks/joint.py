@@ -11,7 +11,6 @@ from warmsight.errors import UsageError
 from warmsight.models.manifest import DetectorStage
 from warmsight.networks.joint import JointGraph, JointNetwork
 from warmsight.networks.joint_loss import JointTargets, joint_losses
-from warmsight.networks.sparse_backward import thin_backward
 from warmsight.training.inputs import DetectorTask
 from warmsight.training.muon import Muon
 from warmsight.training.tasks.joint_examples import Example, JointExamples
@@ -32,8 +31,6 @@ class JointTask(DetectorTask[JointRecipe]):
             pretrained=pretrained,
             normalise_features=recipe.normalise_features,
         )
-        if recipe.backward_share < 1:
-            thin_backward(network, recipe.backward_share)
         weights = dict(network.named_parameters())
         for pattern in recipe.frozen:
             if not (names := fnmatch.filter(weights, pattern)):

@@ -48,7 +48,6 @@ class JointRecipe(DetectorRecipe):
         "normalise_features",
         "frozen",
         "backbone_rate",
-        "backward_share",
         "width",
         "saliency",
         "feedback",
@@ -62,7 +61,6 @@ class JointRecipe(DetectorRecipe):
     normalise_features: bool = False  # a layer norm on each stage that the neck reads; ConvNeXt needs it
     frozen: list[str] = []  # patterns of the names of weights that do not learn
     backbone_rate: float | None = Field(default=None, gt=0)  # times `learning_rate`, and then by AdamW
-    backward_share: float = Field(default=1, gt=0, le=1)  # of the positions in ConvNeXt's perceptrons
     width: int = Field(default=64, ge=8)
     saliency: bool = True
     feedback: Feedback = "gate"
