@@ -4,6 +4,7 @@ import errno
 import logging
 import threading
 from collections.abc import Iterator
+from datetime import datetime
 from time import monotonic
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 8.0  # seconds between tries; the pause doubles
 FIRST_TRIES = 4  # a source that has never answered is more likely mistyped than down
 POLL_PAUSE = 0.005  # seconds until a camera that has no frame yet is asked again
+LONGEST_GAP = 2 * TIMEOUT  # seconds without a frame, on a connection that may still carry sound
 NETWORK_OPTIONS = {
     "rtsp_transport": "tcp",  # lost UDP packets smear the picture
     "analyzeduration": "500000",
@@ -33,20 +35,24 @@ NETWORK_OPTIONS = {
 class Arrival(NamedTuple):
     frame: av.VideoFrame
     number: int
-    clock: float
+    seconds: float
+    clock: datetime
 
 
 def read_live(
     source: Source, options: FrameOptions, stop: threading.Event
-) -> Iterator[tuple[np.ndarray, int, float]]:
-    """The newest frame's pixels, its index among all received, and its seconds since the first."""
+) -> Iterator[tuple[np.ndarray, int, float, datetime]]:
+    """The newest frame's pixels, its index among all received, its seconds since the first, and when."""
     receiver = Receiver(source, options)
     receiver.start()
     converter = VideoReformatter()
     try:
         while not stop.is_set():
-            if arrival := receiver.take():
-                yield to_pixels(arrival.frame, converter), arrival.number, arrival.clock
+            news = receiver.take()
+            if isinstance(news, Arrival):
+                yield to_pixels(news.frame, converter), news.number, news.seconds, news.clock
+            elif news and source.on_loss:
+                source.on_loss(news)
     finally:
         receiver.closing.set()
         receiver.join(1)  # a silent connection ends by its own timeout
@@ -61,16 +67,23 @@ class Receiver(threading.Thread):
         self._source, self._options = source, options
         self._arrived = threading.Condition()
         self._newest: Arrival | None = None
+        self._loss: str | None = None
+        self._count_at_loss = 0  # frames below this number came before the loss
         self._failure: Exception | None = None
-        self._count, self._first_clock = 0, 0.0
+        self._count, self._first_clock, self._last_clock = 0, 0.0, monotonic()
 
-    def take(self) -> Arrival | None:
-        """The newest frame not taken yet; None after a short wait."""
+    def take(self) -> Arrival | str | None:
+        """The newest frame not taken yet, or why none comes; None after a short wait."""
         with self._arrived:
-            self._arrived.wait_for(lambda: self._newest, timeout=0.1)
+            self._arrived.wait_for(lambda: self._newest or self._loss, timeout=0.1)
+            if self._loss and not (self._newest and self._newest.number < self._count_at_loss):
+                loss, self._loss = self._loss, None
+                return loss
             newest, self._newest = self._newest, None
         if newest is None and self._failure:
             raise self._failure
+        if newest is None and self._is_awaited and monotonic() - self._last_clock > LONGEST_GAP:
+            return "no frames come"
         return newest
 
     def run(self) -> None:
@@ -78,6 +91,10 @@ class Receiver(threading.Thread):
             self._keep_connected()
         except Exception as error:  # raised again in the consumer, which would otherwise wait for ever
             self._failure = error
+
+    @property
+    def _is_awaited(self) -> bool:
+        return self._count > 0 or self._source.waits_for_camera
 
     def _keep_connected(self) -> None:
         failures, last_problem, name = 0, None, self._source.name
@@ -92,20 +109,24 @@ class Receiver(threading.Thread):
                 problem = None
                 if error.errno == errno.EIO:  # all that FFmpeg says of a refused certificate
                     problem = certificate_problem(self._source.location, self._source.certificate)
-                if problem and not self._count:
+                if problem and not self._is_awaited:
                     raise InputError(problem, name) from None
                 if problem and problem != last_problem:
                     log.warning("%s: %s", name, problem)
-                last_problem = problem
+                last_problem, reason = problem, problem or reason
             except InputError:
-                if not self._count:
+                if not self._is_awaited:
                     raise
                 reason = "no video"  # a camera that restarts may answer before it has a picture
             failures = 1 if self._count > count else failures + 1
-            if not self._count and failures >= FIRST_TRIES:
+            if not self._is_awaited and failures >= FIRST_TRIES:
                 raise InputError(f"cannot get frames ({reason})", name)
             if self._count > count and not self.closing.is_set():
                 log.warning("%s: connection lost (%s); trying again", name, reason)
+            if self._is_awaited:
+                with self._arrived:
+                    self._loss, self._count_at_loss = reason, self._count
+                    self._arrived.notify()
             self.closing.wait(min(FIRST_PAUSE * 2 ** min(failures - 1, 10), LONGEST_PAUSE))
 
     def _receive(self, after_loss: bool) -> None:
@@ -138,10 +159,12 @@ class Receiver(threading.Thread):
                 self.closing.wait(POLL_PAUSE)
 
     def _keep(self, frame: av.VideoFrame) -> None:
+        self._last_clock = monotonic()
         if not self._count:
-            self._first_clock = monotonic()
+            self._first_clock = self._last_clock
+        seconds = self._last_clock - self._first_clock
         with self._arrived:
-            self._newest = Arrival(frame, self._count, monotonic() - self._first_clock)
+            self._newest = Arrival(frame, self._count, seconds, datetime.now().astimezone())
             self._arrived.notify()
         self._count += 1
 

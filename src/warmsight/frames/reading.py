@@ -3,10 +3,12 @@
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 
 import numpy as np
 
 from warmsight.errors import InputError
+from warmsight.frames.capture import Capture, read_capture
 from warmsight.frames.options import AUTOMATIC, FrameOptions
 from warmsight.frames.prepare import Preparer
 from warmsight.frames.sources import Source
@@ -23,6 +25,8 @@ class Frame:
     picture: np.ndarray = field(repr=False)  # uint8 grey or BGR, as the camera showed it
     time: float | None = None  # seconds since the first frame, for video
     dropped: int | None = None  # frames of a live stream passed over so far
+    clock: datetime | None = None  # when a live frame arrived, in this machine's time zone
+    capture: Capture = field(default_factory=Capture)  # when and where a still was taken
 
 
 def read_frames(
@@ -34,13 +38,14 @@ def read_frames(
         if source.name != source.location:
             raise InputError("no such file", source.name)
         for index, pixels in enumerate(read_pages(source.location, options.size)):
-            yield Frame(source.name, index, *prepare(pixels))
+            capture = Capture() if index else read_capture(source.location)
+            yield Frame(source.name, index, *prepare(pixels), capture=capture)
     elif source.kind == "live":
         from warmsight.frames.live import read_live  # PyAV is slow to load, and stills do without it
 
         arrivals = read_live(source, options, stop or threading.Event())
-        for taken, (pixels, index, time) in enumerate(arrivals):
-            yield Frame(source.name, index, *prepare(pixels), time, index - taken)
+        for taken, (pixels, index, time, clock) in enumerate(arrivals):
+            yield Frame(source.name, index, *prepare(pixels), time, index - taken, clock)
     else:
         from warmsight.frames.video import download_video, read_video
 

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath, PurePosixPath
 from typing import Literal
@@ -31,6 +31,8 @@ class Source:
     name: str  # for results and messages
     kind: Literal["stills", "video", "download", "live"]
     certificate: Path | None = None  # trusted in place of the usual authorities
+    waits_for_camera: bool = False  # a live source is tried for ever, also if it has never answered
+    on_loss: Callable[[str], None] | None = None  # told the cause, between frames, while the camera is away
 
     @property
     def is_file(self) -> bool:

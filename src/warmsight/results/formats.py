@@ -33,6 +33,7 @@ class ResultFormat:
 FORMATS = {
     "jsonl": ResultFormat(jsonl.entries),
     "csv": ResultFormat(tables.csv_entries, head=tables.CSV_HEADER),
+    "csv-wide": ResultFormat(tables.wide_csv_entries, head=tables.WIDE_CSV_HEADER),
     "coco": ResultFormat(
         coco.entries, "[", ",", "\n]\n", SCORING_THRESHOLD, follows_kaist=True, takes_label_ids=True
     ),
@@ -51,15 +52,15 @@ def choose_format(name: str) -> ResultFormat:
     return FORMATS[name]
 
 
-def read_results(path: Path, category: str | None = None) -> ResultFile:
-    """The format is told by the content. `category` is the person's `category_id`, where COCO has several."""
+def read_results(path: Path) -> ResultFile:
+    """A file, or a folder with a file for each frame. The format is told by the content."""
     if path.is_dir():
-        raise UsageError(f"{path} is a folder; give one file for each detector, with all its frames in it")
+        return frame_files.read(path)
     if not path.exists():
         raise UsageError(f"there is no result file {path}")
     text, file = read_text(path, names_files=True), ResultFile(path)
     if re.match(r"\s*\[\s*[{\]]", text):
-        coco.read(file, text, category)
+        coco.read(file, text)
     elif re.match(r"\s*\{", text):
         jsonl.read(file, text)
     else:

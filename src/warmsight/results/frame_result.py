@@ -1,7 +1,8 @@
 """What is written about one frame, in any format."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Self
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from warmsight.boxes import xyxy_to_xywh
 
@@ -28,11 +29,23 @@ class FrameResult:
     time: float | None = None  # seconds, for video
     dropped: int | None = None  # frames of a live stream passed over so far
     ids: CocoIds | None = None
+    stamps: dict[str, Any] = field(default_factory=dict)  # as `frame_stamps` gives them
 
     @classmethod
     def of(cls, frame: "Frame", people: "Detections", number: int, ids: CocoIds | None = None) -> Self:
         height, width = frame.grey.shape
-        return cls(frame.source, frame.index, number, width, height, people, frame.time, frame.dropped, ids)
+        return cls(
+            frame.source,
+            frame.index,
+            number,
+            width,
+            height,
+            people,
+            frame.time,
+            frame.dropped,
+            ids,
+            frame_stamps(frame),
+        )
 
     @property
     def seconds(self) -> float | None:
@@ -46,3 +59,18 @@ class FrameResult:
         scores = people.scores.astype(float).round(6)
         tracks = [None] * len(people) if people.track_ids is None else people.track_ids.tolist()
         return list(zip(boxes.tolist(), scores.tolist(), tracks, strict=True))
+
+
+def frame_stamps(frame: "Frame") -> dict[str, Any]:
+    """Those of `clock`, `captured` and `gps` that are known, as JSON holds them."""
+    captured, position = frame.capture
+    stamps = {
+        "clock": frame.clock and clock_text(frame.clock),
+        "captured": captured and captured.isoformat(),
+        "gps": position and position._asdict(),
+    }
+    return {key: value for key, value in stamps.items() if value}
+
+
+def clock_text(clock: datetime) -> str:
+    return clock.isoformat(timespec="milliseconds")

@@ -22,6 +22,7 @@ def json_record(result: FrameResult) -> dict[str, Any]:
         "frame": result.frame,
         "time": result.seconds,
         "dropped": result.dropped,
+        **result.stamps,
         "width": result.width,
         "height": result.height,
         "people": people,
@@ -34,7 +35,7 @@ def entries(result: FrameResult) -> list[str]:
 
 
 def read(file: ResultFile, text: str) -> None:
-    file.format = "jsonl"
+    file.format, file.is_cut_by_default = "jsonl", True
     for line_number, line in filled_lines(text):
         try:
             record = json.loads(line)
@@ -43,7 +44,7 @@ def read(file: ResultFile, text: str) -> None:
                 raise ValueError(f"this frame already stands on line {file.places[key]}")
             file.sizes[key] = stated_size(record.get("width"), record.get("height"))
             for person in record["people"]:
-                file.add(key, person["box"], person["score"], corners=True)
+                file.add(key, person["box"], person["score"], corners=True, label=person.get("class"))
         except (json.JSONDecodeError, TypeError, RecursionError):
             problem = "expected a whole line as detect writes it (COCO results are one list, in [ ])"
             raise file.error(problem, line_number) from None

@@ -3,29 +3,56 @@
 import csv
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from warmsight.datasets.parsing import filled_lines, is_heading, is_number, split_fields, stated_size
 from warmsight.results.frame_result import FrameResult
 from warmsight.results.result_file import ResultFile, source_key, whole_number
 
 CSV_HEADER = "source,frame,time,width,height,x1,y1,x2,y2,score,track\r\n"
+WIDE_CSV_HEADER = CSV_HEADER.rstrip() + ",clock,captured,latitude,longitude,altitude\r\n"
 CORNERS, SIZES = ("x1", "y1", "x2", "y2"), ("x", "y", "w", "h")
 COLUMNS_BY_COUNT = {
     6: ["frame", *SIZES, "score"],  # KAIST
     9: ["frame", "track", *SIZES, "score", "class", "visibility"],  # MOT
     10: ["frame", "track", *SIZES, "score", "world x", "world y", "world z"],
 }
-SYNONYMS = {"conf": "score", "confidence": "score", "image": "frame", "file": "source", "file_name": "source"}
+SYNONYMS = {
+    "conf": "score",
+    "confidence": "score",
+    "image": "frame",
+    "file": "source",
+    "file_name": "source",
+    "filename": "source",
+    "xmin": "x1",
+    "ymin": "y1",
+    "xmax": "x2",
+    "ymax": "y2",
+}
+CLASS_COLUMNS = (
+    "class_name",
+    "label",
+    "class",
+    "category",
+    "category_name",
+    "category_id",
+    "class_id",
+    "cls",
+)
 
 
-def csv_entries(result: FrameResult) -> list[str]:
+def csv_entries(result: FrameResult, further: Sequence[object] = ()) -> list[str]:
     # A spreadsheet would run =1+1.png as a formula; ./=1+1.png is text, and still names the same file.
     source = f"./{result.source}" if result.source[:1] in "=+-@\t\r\n " else result.source
     place = [source, result.frame, result.seconds, result.width, result.height]
     text = io.StringIO()
-    csv.writer(text).writerows([*place, *box, score, track] for box, score, track in result.rows())
+    csv.writer(text).writerows([*place, *box, score, track, *further] for box, score, track in result.rows())
     return [text.getvalue()]
+
+
+def wide_csv_entries(result: FrameResult) -> list[str]:
+    position = result.stamps["gps"].values() if "gps" in result.stamps else [None] * 3
+    return csv_entries(result, [result.stamps.get("clock"), result.stamps.get("captured"), *position])
 
 
 def kaist_entries(result: FrameResult) -> list[str]:
@@ -53,6 +80,7 @@ def read(file: ResultFile, text: str) -> None:
             if header := (not columns and _header(line)):
                 columns, split = header
                 file.format = "csv" if "source" in columns else "text"
+                file.is_cut_by_default = file.format == "csv"
                 continue
             if line.startswith(("#", "%")) and file.format == "text":
                 continue
@@ -84,7 +112,11 @@ def _read_row(file: ResultFile, columns: list[str], fields: list[str], line_numb
         key = whole_number(row["frame"]) if is_number(row["frame"]) else row["frame"]
     file.places.setdefault(key, line_number)
     corners = "x2" in row
-    file.add(key, [row[name] for name in (CORNERS if corners else SIZES)], row["score"], corners=corners)
+    label = next((row[name] for name in CLASS_COLUMNS if name in row), None)
+    if label and "name" in row and is_number(label):  # as YOLOv5's tables have them
+        label = row["name"]
+    box = [row[name] for name in (CORNERS if corners else SIZES)]
+    file.add(key, box, row["score"], corners=corners, label=label)
 
 
 def _header(line: str) -> tuple[list[str], Callable[[str], list[str]]] | None:
@@ -96,7 +128,8 @@ def _header(line: str) -> tuple[list[str], Callable[[str], list[str]]] | None:
                 cell.strip() for cell in next(csv.reader([row], delimiter=delimiter, skipinitialspace=True))
             ]
 
-        names = [SYNONYMS.get(name, name) for name in split(line.lstrip("#% ").lower())]
+        names = [re.sub(r"[\s-]+", "_", name) for name in split(line.lstrip("#% ").lower())]
+        names = [SYNONYMS.get(name, name) for name in names]
         if not {"w", "h", "x2"} & set(names):
             names = [{"width": "w", "height": "h"}.get(name, name) for name in names]
         if (
