@@ -52,11 +52,10 @@ def score(labels: str, results: str, copies: str) -> Timed:
     from pathlib import Path
 
     from warmsight.evaluation.comparison import compare
-    from warmsight.evaluation.placing import place
-    from warmsight.results.formats import read_results
+    from warmsight.evaluation.result_loading import load_results
 
     dataset = warmsight.load_dataset(labels, "test")
-    found = place(read_results(Path(results)), dataset, lambda _: ()).detections * int(copies)
+    found = load_results(Path(results), dataset)[0] * int(copies)
     samples = list(dataset) * int(copies)
     return lambda: compare(samples, {"result": found}, "reasonable", intervals=False).as_dict()
 

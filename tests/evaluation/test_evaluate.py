@@ -12,10 +12,9 @@ import pytest
 import warmsight
 from warmsight.detection.detections import Detections
 from warmsight.detection.detector import Detector
-from warmsight.frames import prepare_frame
 from warmsight.results.formats import FORMATS
 
-NAMED = ["jsonl", "csv", "coco"]
+NAMED = ["csv-wide", "jsonl", "csv", "coco"]
 
 FILE_FORMATS = [name for name, form in FORMATS.items() if not form.is_folder]
 
@@ -187,12 +186,17 @@ def bright_box_model(monkeypatch):
     """Stands in for any model: it boxes the bright pixels, with a score under any usual threshold."""
     opened = []
 
-    def find(self, frame, threshold):
-        people = bright_box(prepare_frame(frame), 0.02)
+    def find(self, grey, threshold):
+        people = bright_box(grey, 0.02)
         return people[people.scores >= threshold]
 
-    monkeypatch.setattr(Detector, "__init__", lambda self, model, **options: opened.append((model, options)))
-    monkeypatch.setattr(Detector, "__call__", find)
+    def start(self, model, **options):
+        opened.append((model, options))
+        real_start(self, threads=1)
+
+    real_start = Detector.__init__
+    monkeypatch.setattr(Detector, "__init__", start)
+    monkeypatch.setattr(Detector, "find", find)
     return opened
 
 
@@ -203,7 +207,7 @@ def test_a_model_runs_at_a_low_threshold(street, scored, bright_box_model):
     assert bright_box_model[0] == ("runs/mine", {"threads": 1, "device": "cpu"})
 
 
-@pytest.mark.parametrize("form", FILE_FORMATS)
+@pytest.mark.parametrize("form", FORMATS)
 @pytest.mark.parametrize(("layout", "folder"), [("street", "images/test"), ("kaist", "")])
 def test_detect_and_then_evaluate(request, cli, scored, monkeypatch, tmp_path, layout, folder, form):
     scene, out = request.getfixturevalue(layout), tmp_path / "found"

@@ -6,9 +6,8 @@ import tarfile
 import pytest
 
 import warmsight
-from warmsight.evaluation.placing import place
+from warmsight.evaluation.result_loading import load_results
 from warmsight.evaluation.scoring import score
-from warmsight.results.formats import read_results
 
 PUBLISHED = {
     "MLPD_result.txt": ["7.58", "7.95", "6.95"],
@@ -78,7 +77,7 @@ def test_frames_given_by_name(data, labels):
         (lambda frame: frame - 1, "one off:"),
         (lambda frame: frame - (frame > 1900), "one off from about set10/V001"),
         (lambda frame: frame - 1455, "no detections in any of the 797 night frames"),
-        (lambda frame: frame - 1455, "check that it numbers these very frames"),
+        (lambda frame: frame - 1455, "check that they are for these very frames"),
     ],
 )
 def test_misnumbered_frames_get_a_note(labels, edited, renumber, note):
@@ -99,7 +98,7 @@ def test_night_alone_from_a_whole_file_or_one_that_restarts(data, edited, scored
 
 @pytest.mark.parametrize("name", ["MLPD_result.json", "MSDS-RCNN_result.txt", "TC-Det_result.json"])
 def test_coco_ap_equals_pycocotools(data, labels, pycocotools_ap, name):
-    detections = place(read_results(data / "kaist/results" / name), labels, lambda split: ()).detections
+    detections = load_results(data / "kaist/results" / name, labels)[0]
     ours = warmsight.evaluate(labels, {name: detections}, protocol="all").results[0]["all"].coco_ap
     assert ours == pytest.approx(pycocotools_ap(labels.samples, detections), abs=1e-4)
 
@@ -108,7 +107,7 @@ def test_coco_ap_equals_pycocotools(data, labels, pycocotools_ap, name):
 def test_published_results_on_a_small_copy(data, labels, name):
     file = data / "kaist/results" / name
     small = warmsight.evaluate(data / "kaist/sample", file)
-    found = place(read_results(file), labels, lambda split: ()).detections
+    found = load_results(file, labels)[0]
     expected = score(small.samples, [found[sample.image_id] for sample in small.samples], "reasonable")
     assert (small.results[0]["all"].lamr, small.results[0]["all"].ap50) == (expected.lamr, expected.ap50)
     assert ["(24 frames here)" in note for note in small.notes] == [True]

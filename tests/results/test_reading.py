@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from warmsight.errors import InputError, UsageError, WarmsightError
+from warmsight.errors import InputError, WarmsightError
 from warmsight.results.formats import read_results
 
 ENTRY = {"image_id": 3, "category_id": 1, "bbox": [10.5, 20, 30, 40], "score": 0.5}
@@ -15,9 +15,9 @@ RECORD = {"source": "a.png", "frame": 0, "people": [{"box": [10.5, 20, 40.5, 60]
 def read(tmp_path_factory):
     path = tmp_path_factory.mktemp("results") / "found.txt"
 
-    def run(text, category=None):
+    def run(text):
         path.write_bytes(text.encode())
-        return read_results(path, category)
+        return read_results(path)
 
     return run
 
@@ -85,14 +85,6 @@ def test_a_file_may_be_empty(read, text):
 def test_errors_name_the_file_and_the_line(read, text, message):
     with pytest.raises(InputError, match=f"found.txt, {message}"):
         read(text)
-
-
-def test_several_categories_need_a_choice(read):
-    text = json.dumps([ENTRY, ENTRY | {"image_id": 4, "category_id": 2.0}])
-    assert read(text, "2").keys == [4]
-    for category in (None, "7"):
-        with pytest.raises(UsageError, match=r"category_id 1, 2.*--category"):
-            read(text, category)
 
 
 JUNK = st.recursive(

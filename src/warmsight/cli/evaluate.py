@@ -19,7 +19,10 @@ def command(
     dataset: DatasetPath,
     results: Annotated[
         list[Path] | None,
-        Argument(metavar="RESULTS", help="KAIST text, COCO JSON, or anything that detect writes."),
+        Argument(
+            metavar="RESULTS",
+            help="KAIST text, COCO JSON, a folder with a file for each image, or what detect writes.",
+        ),
     ] = None,
     model: Annotated[
         list[str] | None,
@@ -53,7 +56,10 @@ def command(
     person: Person = None,
     images: Images = None,
     category: Annotated[
-        str | None, Option(metavar="ID", help="The person's category_id, if COCO results have several.")
+        list[str] | None,
+        Option(
+            metavar="CLASS", help="The person class in results that have several; once, or once for each."
+        ),
     ] = None,
     threshold: Annotated[
         float, Option(metavar="T", min=0, max=1, help="A model's lowest score to keep.")

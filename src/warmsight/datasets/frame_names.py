@@ -70,12 +70,20 @@ def find_frames(
     return positions
 
 
+def name_in_sequence(sequence: str, place: int) -> str:
+    """As Ultralytics names a video's frames: gate_1 is the first."""
+    return f"{sequence}_{place + 1}"
+
+
 def _index_tails(samples: Sequence[Sample]) -> dict[tuple[str, ...], list[int]]:
     tails = defaultdict(list)
     for position, sample in enumerate(samples):
-        parts = _parts(str(sample.image or sample.name))
-        for start in range(len(parts)):
-            tails[parts[start:]].append(position)
+        spellings = [str(sample.image or sample.name)]
+        if sample.sequence and not frame_name(sample.name):
+            spellings.append(name_in_sequence(sample.sequence, sample.place))
+        for parts in map(_parts, spellings):
+            for start in range(len(parts)):
+                tails[parts[start:]].append(position)
     return dict(tails)
 
 

@@ -11,6 +11,7 @@ from warmsight.detection.detections import Detections
 from warmsight.evaluation.matching import Truth, match
 from warmsight.evaluation.protocols import Protocol, choose_protocol
 from warmsight.evaluation.scoring import Scores
+from warmsight.evaluation.stretches import stretches
 
 RESAMPLES = 1000
 METRICS = ("lamr", "ap50")  # those with intervals, in the order of Scores.redrawn
@@ -28,9 +29,23 @@ class Result:
     name: str
     scores: dict[str, Scores]
     intervals: dict[str, dict[str, Interval | None]] = field(repr=False)
+    detect_threshold: float | None = None  # of a model
 
     def __getitem__(self, condition: str) -> Scores:
         return self.scores[condition]
+
+    def at_detect_threshold(self, condition: str) -> dict[str, Any] | None:
+        """What `detect` gives with no option: the share of people found, and mistakes a frame."""
+        if (threshold := self.detect_threshold) is None:
+            return None
+        scores = self[condition]
+        missed = scores.miss_rate_at(threshold)
+        return {
+            "threshold": threshold,
+            "found": None if missed is None else 1 - missed,
+            "false_alarms": scores.false_alarms_at(threshold),
+            "on_nobody": scores.on_nobody_at(threshold),
+        }
 
 
 @dataclass(frozen=True)
@@ -58,6 +73,8 @@ class Comparison:
             "counted": self.protocol.description,
             "split": self.split,
             "false_alarms_per_frame": self.false_alarms,
+            "model_labelled_frames": sum(sample.boxes_are_model_labelled for sample in self.samples),
+            "notes": list(self.notes),
             "results": [
                 {"name": result.name} | {name: self._figures(result, name) for name in self.conditions}
                 for result in self.results
@@ -71,6 +88,8 @@ class Comparison:
         }
         threshold = scores.threshold_at(self.false_alarms)
         figures |= {"threshold": threshold, "miss_rate_at_threshold": scores.miss_rate_at(threshold)}
+        if in_use := result.at_detect_threshold(condition):
+            figures["at_detect_threshold"] = in_use
         if result is not self.results[0]:
             figures |= {f"{key}_difference": self.difference(result, condition, key) for key in METRICS}
         return figures | {f"{key}_interval": ends for key, ends in result.intervals[condition].items()}
@@ -102,7 +121,7 @@ def compare(
         scores = {condition: Scores(matches, chosen) for condition, chosen in conditions.items()}
         results.append(Result(name, scores, {condition: {} for condition in conditions}))
     for condition in conditions if intervals and results else ():
-        draws = _bootstrap([result[condition] for result in results])
+        draws = _bootstrap([result[condition] for result in results], samples)
         for position, result in enumerate(results):
             for column, metric in enumerate(METRICS):
                 values = draws[:, position, column]
@@ -114,11 +133,18 @@ def compare(
     return Comparison(protocol, results, list(conditions), false_alarms, samples)
 
 
-def _bootstrap(rivals: list[Scores]) -> np.ndarray:
-    """(RESAMPLES, rivals, METRICS). All rivals meet the same draws of frames, so differences are paired."""
-    chosen, random = rivals[0].chosen, np.random.default_rng(0)
-    frames = np.flatnonzero(chosen)
-    draws = (np.bincount(random.choice(frames, len(frames)), minlength=len(chosen)) for _ in range(RESAMPLES))
+def _bootstrap(rivals: list[Scores], samples: Sequence[Sample]) -> np.ndarray:
+    """(RESAMPLES, rivals, METRICS). All rivals meet the same draws, so differences are paired."""
+    frames, random = np.flatnonzero(rivals[0].chosen), np.random.default_rng(0)
+    stretch = stretches([samples[frame] for frame in frames.tolist()])
+    count = stretch.max(initial=-1) + 1
+
+    def draw() -> np.ndarray:
+        times = np.zeros(len(samples), int)
+        times[frames] = np.bincount(random.choice(count, count), minlength=count)[stretch]
+        return times
+
+    draws = (draw() for _ in range(RESAMPLES))
     return np.array([[scores.redrawn(times) for scores in rivals] for times in draws])
 
 

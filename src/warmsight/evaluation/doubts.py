@@ -1,6 +1,7 @@
 """Signs that a result file does not mean what it seems to. They give notes, and never change a score."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,37 @@ from warmsight.evaluation.matching import FrameBoxes, close_pairs
 
 ENOUGH_BOXES = 10  # fewer say too little about a pattern
 HIGH_CUT = 0.2
+POOR_FIT = 0.2
+
+
+class Fit(NamedTuple):
+    hits: int  # labels that one of the best boxes overlaps by half
+    possible: int
+
+    @property
+    def is_poor(self) -> bool:
+        return self.possible > 0 and self.hits <= POOR_FIT * self.possible
+
+
+def all_labels(samples: Sequence[Sample]) -> FrameBoxes:
+    return FrameBoxes.join([np.vstack([sample.boxes, sample.ignore]) for sample in samples])
+
+
+def fit(boxes: FrameBoxes, scores: np.ndarray, labels: FrameBoxes) -> Fit:
+    """How well the best boxes fit, taking as many as there are labels in the frames that have any box."""
+    within_reach = int(np.isin(labels.frames, boxes.frames).sum())
+    best = boxes[np.argsort(-scores, kind="stable")[:within_reach]]
+    return Fit(len(np.unique(close_pairs(best, labels, iou)[1])), len(best))
+
+
+def poor_fit(samples: Sequence[Sample], detections: Sequence[Detections]) -> Iterator[str]:
+    boxes = FrameBoxes.join([people.xyxy for people in detections])
+    own = fit(boxes, np.concatenate([people.scores for people in detections]), all_labels(samples))
+    if own.is_poor:
+        yield (
+            f"only {own.hits} of its best {own.possible} boxes fit a label; check that they are for these "
+            "very frames at this size, and that the labels are right"
+        )
 
 
 def empty_conditions(samples: Sequence[Sample], detections: Sequence[Detections]) -> Iterator[str]:
@@ -46,7 +78,7 @@ def misnumbering(
     samples: Sequence[Sample], detections: Sequence[Detections], order: list[int]
 ) -> Iterator[str]:
     """Compare how the best boxes fit their own frames and the neighbouring ones."""
-    labels = FrameBoxes.join([np.vstack([samples[n].boxes, samples[n].ignore]) for n in order])
+    labels = all_labels([samples[n] for n in order])
     scores = np.concatenate([detections[n].scores for n in order])
     best = FrameBoxes.join([detections[n].xyxy for n in order])[np.argsort(-scores)[: len(labels)]]
 
@@ -68,9 +100,3 @@ def misnumbering(
                 f"{way}, and {own[start]} in their own (KAIST and MOT text count from 1, COCO JSON from 0)"
             )
             return
-    within_reach = min(len(best), np.isin(labels.frames, best.frames).sum())
-    if min(len(best), len(order)) >= ENOUGH_BOXES and own[0] <= 0.2 * within_reach:
-        yield (
-            f"only {own[0]} of its best {len(best)} boxes fit a label; check that it numbers these very "
-            "frames, and that its boxes are x, y, width and height in pixels"
-        )

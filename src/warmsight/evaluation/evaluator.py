@@ -1,20 +1,22 @@
 """From a data set and some result files or models to their scores."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from warmsight.datasets import Dataset
-from warmsight.datasets.frame_names import Others, open_dataset
+from warmsight.datasets.frame_names import open_dataset
+from warmsight.datasets.stats import model_labelled_share
 from warmsight.detection.detections import Detections
 from warmsight.errors import UsageError
 from warmsight.evaluation import doubts
 from warmsight.evaluation.comparison import Comparison, compare
-from warmsight.evaluation.placing import place
 from warmsight.evaluation.protocols import Protocol, choose_protocol
-from warmsight.results.formats import SCORING_THRESHOLD, read_results
+from warmsight.evaluation.result_loading import load_results
+from warmsight.results.formats import SCORING_THRESHOLD
 
 if TYPE_CHECKING:
     from warmsight.detection.detector import Detector
@@ -36,7 +38,7 @@ def evaluate(
     intervals: bool | None = None,
     person: str | None = None,
     images: str | Path | None = None,
-    category: str | int | None = None,
+    category: str | int | Sequence[str | int] | None = None,
     threshold: float = SCORING_THRESHOLD,
     threads: int | None = None,
     device: str = "cpu",
@@ -46,7 +48,7 @@ def evaluate(
     `results` may map names to files, or to one `Detections` for each frame. `split` defaults to test, else
     val, else everything; `protocol` to reasonable on KAIST and all elsewhere; `intervals` to whether there
     are several results. `false_alarms` is the rate per frame to give a threshold for. Models keep their
-    scores from `threshold` up.
+    scores from `threshold` up. `category` is the person's class in all the result files, or in each.
     """
     if protocol is not None:
         choose_protocol(protocol, min_height)  # a wrong call should not wait for the labels to load
@@ -60,45 +62,55 @@ def evaluate(
         if not all(isinstance(file, str | Path) for file in files):
             raise UsageError('give result files, or name what is in memory: {"mine": [detections, ...]}')
         results = dict(zip(_short_names([Path(file) for file in files]), files, strict=True))
-    detections, notes = {}, []
+    file_count = sum(isinstance(source, str | Path) for source in results.values())
+    categories, shared = _categories(category, file_count)
+    detections, thresholds, notes = {}, {}, list[str]()
+
+    def note(texts: Iterable[str], name: str | None = None) -> None:
+        for text in texts:
+            notes.append(f"{name}: {text}" if name else text)
+            log.warning("note: %s", notes[-1])
+
+    if share := model_labelled_share(dataset.samples):
+        note([f"{share}, so these scores show agreement with that model, and not accuracy"])
     for name, source in results.items():
         if isinstance(source, str | Path):
-            source, doubted = _read(
-                Path(source), dataset, others, None if category is None else str(category)
-            )
-            for note in (f"{name}: {doubt}" for doubt in doubted):
-                log.warning("note: %s", note)
-                notes.append(note)
+            source, doubted = load_results(Path(source), dataset, others, next(categories), shared=shared)
+            note(doubted, name)
         detections[name] = source
 
     models = [model] if isinstance(model, str) or not isinstance(model, Sequence) else list(model)
     for each in models or ([] if detections else ["default"]):
         from warmsight.detection.detector import Detector  # scoring files needs no runtime
         from warmsight.evaluation.model_runs import run_model
+        from warmsight.evaluation.training_overlap import TrainingOverlap
 
         detector = each if isinstance(each, Detector) else Detector(each, threads=threads, device=device)
-        name = str(each) if isinstance(each, str | Path) else detector.model.name
-        detections[_unused(name, detections)] = run_model(detector, dataset.samples, threshold)
+        name = _unused(str(each) if isinstance(each, str | Path) else detector.model.name, detections)
+        overlap = TrainingOverlap(detector.model.manifest)
+        detections[name] = run_model(detector, dataset.samples, threshold, overlap.look_at)
+        note(overlap.notes(dataset), name)
+        if detector.threshold >= threshold:  # else some of the boxes that detect gives were not kept
+            thresholds[name] = detector.threshold
 
     intervals = len(detections) > 1 if intervals is None else intervals
     comparison = compare(
         dataset.samples, detections, protocol, intervals=intervals, false_alarms=false_alarms
     )
-    return replace(comparison, notes=notes, split=dataset.split)
+    for name, found in detections.items():
+        note(doubts.poor_fit(dataset.samples, found), name)
+    scored = [replace(result, detect_threshold=thresholds.get(result.name)) for result in comparison.results]
+    return replace(comparison, results=scored, notes=notes, split=dataset.split)
 
 
-def _read(
-    path: Path, dataset: Dataset, others: Others, category: str | None
-) -> tuple[list[Detections], list[str]]:
-    file = read_results(path, category)
-    placed = place(file, dataset, others)
-    notes = [*placed.notes, *doubts.empty_conditions(dataset.samples, placed.detections)]
-    notes += doubts.few_frames(dataset.samples, placed.detections)
-    if placed.order:
-        notes += doubts.misnumbering(dataset.samples, placed.detections, placed.order)
-    if file.format in ("jsonl", "csv"):
-        notes += doubts.high_cut(placed.detections)
-    return placed.detections, notes
+def _categories(
+    given: str | int | Sequence[str | int] | None, files: int
+) -> tuple[Iterator[str | None], bool]:
+    """One for each file, and whether one was given for several."""
+    listed = [] if given is None else [given] if isinstance(given, str | int) else list(given)
+    if len(listed) not in (0, 1, files):
+        raise UsageError(f"give --category once, or once for each of the {files} result files")
+    return cycle(map(str, listed) if listed else [None]), len(listed) < files
 
 
 def _short_names(files: list[Path]) -> list[str]:

@@ -72,6 +72,10 @@ class Scores:
             kept = kept[kept > self.matches.scores[alarms[allowed]]]
         return float(kept[-1]) if len(kept) else None
 
+    def false_alarms_at(self, threshold: float) -> float:
+        """False alarms a frame, when scores from `threshold` up are kept."""
+        return int((self.matches.scores[self._false_alarms] >= threshold).sum()) / max(self.frames, 1)
+
     def on_nobody_at(self, threshold: float) -> float:
         """Boxes a frame that lie on nobody, when scores from `threshold` up are kept."""
         kept = self._rows & (self.matches.scores >= threshold)
@@ -101,7 +105,7 @@ class Scores:
             np.cumsum(times[hit_frames]),
             np.append(0, np.cumsum(times[false_alarm_frames]))[self._counts[1]],
         )
-        lamr = metrics.log_average_miss_rate(*counts, people, self.frames)
+        lamr = metrics.log_average_miss_rate(*counts, people, times.sum())
         return lamr, metrics.average_precision(*counts, people)
 
     @cached_property

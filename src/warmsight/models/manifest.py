@@ -4,7 +4,14 @@ from typing import Annotated, Any, Literal
 
 import cv2
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    SerializerFunctionWrapHandler,
+    ValidationError,
+    model_serializer,
+)
 
 FORMAT_VERSION = 2  # version 1 is a subset, but for the layout of its recipe, which training upgrades
 
@@ -88,6 +95,12 @@ class DataCredit(Strict):
     name: str
     frames: int
     terms: str = "not stated"
+    fingerprints: str = Field(default="", repr=False)  # of the frames, so that `evaluate` knows them again
+
+    @model_serializer(mode="wrap")
+    def _without_absent_fingerprints(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A stopped job knows its model by a digest of the manifest, which must stay as it was."""
+        return {key: value for key, value in dump(self).items() if value or key != "fingerprints"}
 
 
 class Manifest(Strict):

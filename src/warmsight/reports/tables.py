@@ -41,7 +41,7 @@ def percent(value: float | None, interval: Interval | None = None, sign: str = "
 
 
 def comparison_tables(comparison: Comparison) -> list[Table]:
-    """The scores and, when there are several results, each one's difference from the first."""
+    """The scores; with several results, their differences; and what `detect` gives with each model."""
     first, *others = comparison.results
     scores, differences = [], []
     for condition in comparison.conditions:
@@ -65,19 +65,45 @@ def comparison_tables(comparison: Comparison) -> list[Table]:
 
     protocol, bracketed = comparison.protocol, bool(first.intervals["all"])
     split = f", split {comparison.split}" if comparison.split else ""
+    resampled = "stretches of time" if any(sample.sequence for sample in comparison.samples) else "frames"
     caption = (
         f"Protocol {protocol.name}{split}: {protocol.description}.\n"
         f"LAMR is the log-average miss rate. "
         f"The threshold gives {comparison.false_alarms:g} false alarms per frame."
-        + "\nBrackets hold 95% bootstrap intervals over frames."
+        + f"\nBrackets hold 95% bootstrap intervals over {resampled}."
         * bracketed
     )
+    if share := model_labelled_share(comparison.samples):
+        caption += f"\nThis is a score against a model's boxes: {share}."
     header = ["Condition", "Result", "Frames", "People", "LAMR %", "AP50 %", "COCO AP %", "Threshold"]
     tables = [Table(caption, header, scores, text_columns=2)]
     if others:
         caption = f"Difference from {first.name}, in points{', with paired 95% intervals' * bracketed}."
         tables.append(Table(caption, ["Condition", "Result", "LAMR", "AP50"], differences, text_columns=2))
-    return tables
+    return tables + _in_use_tables(comparison)
+
+
+def _in_use_tables(comparison: Comparison) -> list[Table]:
+    """A good curve is no use to someone whose threshold keeps little of it."""
+    rows = [
+        [
+            condition,
+            result.name,
+            _threshold(figures["threshold"]),
+            percent(figures["found"]),
+            f"{figures['false_alarms']:.3f}",
+            f"{figures['on_nobody']:.3f}",
+        ]
+        for condition in comparison.conditions
+        for result in comparison.results
+        if (figures := result.at_detect_threshold(condition))
+    ]
+    caption = (
+        "What detect gives, at each model's own threshold. Mistakes are per frame.\n"
+        "False alarms include loose and second boxes on a real person; those on nobody do not."
+    )
+    header = ["Condition", "Model", "Threshold", "People found %", "False alarms", "On nobody"]
+    return [Table(caption, header, rows, text_columns=2)] if rows else []
 
 
 def saliency_table(methods: Mapping[str, SaliencyScores]) -> Table:

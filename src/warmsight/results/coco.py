@@ -6,7 +6,6 @@ from pathlib import PurePath
 from typing import Any
 
 from warmsight.datasets.parsing import parse_json
-from warmsight.errors import UsageError
 from warmsight.results.frame_result import CocoIds, FrameResult
 from warmsight.results.result_file import FrameKey, ResultFile, VideoFrame, whole_number
 
@@ -24,30 +23,17 @@ def entries(result: FrameResult) -> list[str]:
     return ["\n" + json.dumps(person) for person in people]
 
 
-def read(file: ResultFile, text: str, category: str | None) -> None:
+def read(file: ResultFile, text: str) -> None:
     file.format, file.line_of = "coco", lambda index: _line_of_entry(text, index)
-    records = parse_json(text, file.path)
-    categories = [_category(entry) for entry in records]
-    present = sorted(set(categories) - {None}, key=str)
-    if present and (category not in present if category is not None else len(present) > 1):
-        listed = ", ".join(map(str, present[:20]))
-        raise UsageError(f"{file.path} has the category_id {listed}; say which is a person with --category")
-    for index, entry in enumerate(records):
-        if category is not None and categories[index] not in (None, category):
-            continue
+    for index, entry in enumerate(parse_json(text, file.path)):
         try:
             if not isinstance(entry, dict):
                 raise ValueError("expected an object with image_id, bbox and score")
             key = _coco_key(entry["image_id"], entry.get("file_name"))
             file.places.setdefault(key, index)
-            file.add(key, entry["bbox"], entry["score"], corners=False)
+            file.add(key, entry["bbox"], entry["score"], corners=False, label=entry.get("category_id"))
         except (KeyError, ValueError, OverflowError) as problem:
             raise file.error(problem, index) from None
-
-
-def _category(entry: Any) -> str | None:
-    category = entry.get("category_id") if isinstance(entry, dict) else None
-    return None if category is None else str(category).removesuffix(".0")
 
 
 def _coco_key(image_id: Any, file_name: Any) -> FrameKey:

@@ -5,6 +5,7 @@ from itertools import count
 from pathlib import Path
 
 from warmsight.datasets.formats.yolo import CLASS_LIST, NOT_LABELS
+from warmsight.datasets.frame_names import name_in_sequence
 from warmsight.datasets.marks import EVERY_FILE, NOTE
 from warmsight.errors import UsageError
 from warmsight.files import is_vacant, write_atomically
@@ -51,8 +52,8 @@ class FolderWriter:
     def _file(self, source: str, frame: int) -> Path:
         """As Ultralytics names them: a.txt for a picture, and gate_1.txt for a video's first frame."""
         path, is_still = self._places[source]
-        ending = "" if is_still and not frame else f"_{frame + 1}"
-        return path.with_name(f"{path.stem}{ending}.txt")
+        stem = path.stem if is_still and not frame else name_in_sequence(path.stem, frame)
+        return path.with_name(f"{stem}.txt")
 
     def _frames_written(self, source: str) -> int:
         return next(

@@ -1,8 +1,23 @@
-"""Results as a folder with a text file for each frame."""
+"""Results as a folder of text files: one for each frame (YOLO, the KAIST kit) or for each sequence (MOT)."""
+
+from pathlib import Path
 
 from warmsight.boxes import clip
-from warmsight.datasets.formats.yolo_lines import label_text
+from warmsight.datasets.folder import walk
+from warmsight.datasets.formats.kaist import frame_name
+from warmsight.datasets.formats.yolo import CLASS_LIST, NOT_LABELS, read_names
+from warmsight.datasets.formats.yolo_lines import LARGEST_FRACTION, label_text, read_line
+from warmsight.datasets.frame_names import name_in_sequence
+from warmsight.datasets.parsing import is_heading, is_number, number, read_lines, read_text, split_fields
+from warmsight.errors import InputError, UsageError
+from warmsight.results import tables
 from warmsight.results.frame_result import FrameResult
+from warmsight.results.result_file import ResultFile
+
+NO_SCORES = (
+    "it has no scores, so the curves have a single point; "
+    "write it with save_conf=True, or with detect --format yolo-conf"
+)
 
 
 def yolo_entries(result: FrameResult) -> list[str]:
@@ -14,3 +29,76 @@ def yolo_entries(result: FrameResult) -> list[str]:
 def scored_yolo_entries(result: FrameResult) -> list[str]:
     lines = zip(yolo_entries(result), result.people.scores, strict=True)
     return [f"{line.rstrip()} {score:.6f}\n" for line, score in lines]
+
+
+def read(folder: Path) -> ResultFile:
+    """The first row tells the layout of all."""
+    files = [
+        file for file in walk(folder) if file.suffix.lower() == ".txt" and file.name.lower() not in NOT_LABELS
+    ]
+    if not files:
+        raise UsageError(
+            f"{folder} holds no .txt files; give a result file, or a folder with one for each frame"
+        )
+    results = ResultFile(folder, frame_files=files)
+    rows = [
+        (place, line_number, split_fields(line))
+        for place, file in enumerate(files)
+        for line_number, line in read_lines(file)
+        if not is_heading(line)
+    ]
+    first = rows[0][2] if rows else []
+    in_pixels = any(
+        is_number(field) and not abs(float(field.replace(",", "."))) <= LARGEST_FRACTION
+        for field in first[1:5]
+    )
+    if in_pixels and len(first) in (9, 10):
+        return _read_sequences(results)
+    keys = [str(file.absolute().with_suffix("")) for file in files]
+    results.places = {key: place for place, key in enumerate(keys)}
+    if not in_pixels:
+        results.format, results.in_fractions, results.is_cut_by_default = "yolo", True, True
+    names = read_names(folder / CLASS_LIST) if (folder / CLASS_LIST).is_file() else {}
+    has_tracks = all(len(fields) in (6, 7) and fields[-1].isdecimal() for _, _, fields in rows)
+    for place, line_number, fields in rows:
+        try:
+            if in_pixels:
+                _add_corners(results, keys[place], fields, names)
+            else:
+                _add_yolo_line(results, keys[place], fields[:-1] if has_tracks else fields, names)
+        except ValueError as problem:
+            raise InputError(str(problem), files[place], line_number) from None
+    return results
+
+
+def _add_yolo_line(results: ResultFile, key: str, fields: list[str], names: dict[str, str]) -> None:
+    line = read_line(fields)
+    lacked_scores = NO_SCORES in results.notes
+    if results.rows and (line.score is None) != lacked_scores:
+        raise ValueError("some rows have a score, and some have none")
+    if line.score is None and not lacked_scores:
+        results.notes.append(NO_SCORES)
+    score = 1 if line.score is None else line.score
+    results.add(key, line.box().tolist(), score, corners=True, label=names.get(line.label, line.label))
+
+
+def _add_corners(results: ResultFile, key: str, fields: list[str], names: dict[str, str]) -> None:
+    if len(fields) != 6:
+        raise ValueError(f"expected class, x1, y1, x2, y2 and score, and found {len(fields)} values")
+    label, *corners, score = fields
+    shift = 1 if frame_name(key) else 0  # as the KAIST kit moves them, when it joins these files
+    box = [number(edge) + shift for edge in corners]
+    results.add(key, box, score, corners=True, label=names.get(label, label))
+
+
+def _read_sequences(results: ResultFile) -> ResultFile:
+    for place, file in enumerate(results.frame_files):
+        own = ResultFile(file)
+        tables.read(own, read_text(file))
+        sequence = str(file.absolute().with_suffix(""))
+        keys = [name_in_sequence(sequence, key - 1) if isinstance(key, int) else key for key in own.keys]
+        results.places.update(dict.fromkeys(keys, place))
+        results.keys += keys
+        results.rows += own.rows
+        results.classes += own.classes
+    return results

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from warmsight.datasets.folder import fold
 from warmsight.datasets.parsing import number
 from warmsight.errors import InputError
 
@@ -21,17 +22,24 @@ FrameKey = str | int | VideoFrame
 
 @dataclass
 class ResultFile:
-    """What a file says, before its frames are looked up. A `place` is a line, or an entry of a JSON list."""
+    """What a file says, before its frames are looked up. A `place` is a line, a JSON entry or a file."""
 
     path: Path
-    format: str = "text"  # or mot, csv, jsonl, coco
+    format: str = "text"  # or mot, csv, jsonl, coco, yolo
     places: dict[FrameKey, int] = field(default_factory=dict)  # where each frame first appears
     sizes: dict[FrameKey, tuple[int, int] | None] = field(default_factory=dict)
     keys: list[FrameKey] = field(default_factory=list)  # one for each row
     rows: list[tuple[float, ...]] = field(default_factory=list)  # x1, y1, x2, y2, score
+    classes: list[str] = field(default_factory=list)  # one for each row: folded, and empty if it has none
+    in_fractions: bool = False  # by its format's own rule
+    is_cut_by_default: bool = False  # its writer leaves out weak boxes unless told otherwise
+    notes: list[str] = field(default_factory=list)
     line_of: Callable[[int], int] = int
+    frame_files: list[Path] = field(default_factory=list)  # by place, for a folder
 
-    def add(self, key: FrameKey, box: Sequence[Any], score: Any, *, corners: bool) -> None:
+    def add(
+        self, key: FrameKey, box: Sequence[Any], score: Any, *, corners: bool, label: object = None
+    ) -> None:
         if not isinstance(box, list) or len(box) != 4:
             raise ValueError("a box needs four numbers")
         left, top, right, bottom = map(number, box)
@@ -41,11 +49,15 @@ class ResultFile:
             raise ValueError(f"the box has a negative size ({right - left:g} by {bottom - top:g})")
         if max(-left, -top, right, bottom) > MAX_PIXELS:
             raise ValueError("the box is far larger than any frame")
+        name = "" if label is None else fold(str(label)).removesuffix(".0")
+        self.classes.append("" if name == "-1" else name)
         self.keys.append(key)
         self.rows.append((left, top, right, bottom, number(score)))
 
     def error(self, problem: object, place: int) -> InputError:
         text = f"{problem} is missing" if isinstance(problem, KeyError) else str(problem)
+        if self.frame_files:
+            return InputError(text, self.frame_files[place])
         return InputError(text, self.path, self.line_of(place))
 
 

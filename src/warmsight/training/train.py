@@ -16,6 +16,7 @@ from torch import nn
 
 from warmsight.datasets import Dataset
 from warmsight.datasets.dataset import Sample
+from warmsight.datasets.fingerprints import joined_fingerprints
 from warmsight.errors import UsageError
 from warmsight.files import exclusive
 from warmsight.models.manifest import DataCredit, LearnedSaliencyStage
@@ -100,7 +101,12 @@ def _train(task: Task[Any], run: Run, start: Model | None, resume: bool) -> Mode
     network, figures = fit(task, network, run, accelerator)
     if accelerator.is_main_process:
         credits = [
-            DataCredit(name=source.name, frames=len(source.train), terms=source.entry.terms)
+            DataCredit(
+                name=source.name,
+                frames=len(source.train),
+                terms=source.entry.terms,
+                fingerprints=joined_fingerprints(source.train),
+            )
             for source in task.sources
         ]
         package(task, network, figures, credits, start).save_folder(run.model)

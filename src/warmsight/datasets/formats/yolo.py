@@ -104,19 +104,15 @@ class _ClassLists:
         above = [each for each in (place, *place.parents) if each.is_relative_to(self._folder.root)]
         file = next(filter(None, (self._folder.child(each, *NAME_FILES) for each in above)), None)
         if self._stated_in is None:
-            return _read_names(file) if file else self._only_list(place)
-        if (
-            file
-            and file.parent == place
-            and _person_numbers(_read_names(file)) - _person_numbers(self._first)
-        ):
+            return read_names(file) if file else self._only_list(place)
+        if file and file.parent == place and _person_numbers(read_names(file)) - _person_numbers(self._first):
             problem = f"it numbers people otherwise than {self._stated_in}, which is followed"
             self._labels.strays.append(InputError(problem, file))
         return self._first
 
     def _only_list(self, place: Path) -> dict[str, str]:
         for file in self._folder.files:
-            if file.name.lower() in NAME_FILES and _read_names(file) != self._first:
+            if file.name.lower() in NAME_FILES and read_names(file) != self._first:
                 raise InputError(
                     f"the other folders' class lists differ; give this one its {CLASS_LIST}", place
                 )
@@ -127,7 +123,7 @@ def _person_numbers(names: dict[str, str]) -> set[str]:
     return {key for key, name in names.items() if fold(name) in PERSON_NAMES}
 
 
-def _read_names(file: Path) -> dict[str, str]:
+def read_names(file: Path) -> dict[str, str]:
     return {str(index): name for index, (_, name) in enumerate(read_lines(file))}
 
 
@@ -162,7 +158,7 @@ def class_names(folder: Folder, settings: dict[str, Any], settings_file: Path | 
     names = settings.get("names")
     if names is None:
         file = next((file for file in folder.files if file.name.lower() in NAME_FILES), None)
-        return _read_names(file) if file else {}
+        return read_names(file) if file else {}
     numbered = names if isinstance(names, dict) else dict(enumerate(_as_list(names)))
     if any(isinstance(name, list | dict) for name in numbered.values()):
         raise InputError("names must be a list of class names", settings_file)
