@@ -26,10 +26,20 @@ def command(
     ] = None,
     person: Annotated[str | None, Option(metavar="CLASS", help="The class that means a person.")] = None,
     images: Annotated[Path | None, Option(metavar="DIR", help="The frames, if they lie elsewhere.")] = None,
+    threads: Annotated[int | None, Option(metavar="N", min=1, help="[default: all cores]")] = None,
 ) -> None:
     """Train a network, or fine-tune one, on labelled frames."""
     from warmsight.training.tasks import load_recipe, parse_changes
     from warmsight.training.train import train
 
     settings = load_recipe(recipe or ("finetune" if start_from else "joint"), parse_changes(changes or []))
-    train(datasets or [], settings, out, start_from=start_from, resume=resume, person=person, images=images)
+    train(
+        datasets or [],
+        settings,
+        out,
+        start_from=start_from,
+        resume=resume,
+        person=person,
+        images=images,
+        threads=threads,
+    )

@@ -30,6 +30,7 @@ from warmsight.training.run import Run
 from warmsight.training.sources import Source, check_names, load_sources
 from warmsight.training.task import Task
 from warmsight.training.tasks import TASKS, inherit, load_recipe
+from warmsight.training.validation import FEWEST_FRAMES_FOR_THRESHOLD
 
 log = logging.getLogger(__name__)
 
@@ -44,13 +45,17 @@ def train(
     person: str | None = None,
     images: str | Path | None = None,
     stored_maps: Callable[[Sample], np.ndarray] | None = None,
+    threads: int | None = None,
 ) -> Model:
     """Train on the training frames of `datasets`, and give the model, which is also saved in `out`.
 
     `resume` goes on from the checkpoint in `out`, if there is one. `stored_maps` gives each frame's map from
-    the recipe's `saliency_from`, where the caller has made them already.
+    the recipe's `saliency_from`, where the caller has made them already. `threads` sets PyTorch's for
+    this process.
     """
     recipe, run = load_recipe(recipe), Run(Path(out))
+    if threads is not None:
+        torch.set_num_threads(threads)
     writes = os.environ.get("RANK", "0") == "0"  # the first of a job's processes
     with exclusive(run.folder) if writes else nullcontext():
         run.check(None, resume)
@@ -109,7 +114,14 @@ def _train(task: Task[Any], run: Run, start: Model | None, resume: bool) -> Mode
             )
             for source in task.sources
         ]
-        package(task, network, figures, credits, start).save_folder(run.model)
+        model = package(task, network, figures, credits, start)
+        model.save_folder(run.model)
+        held = sum(len(source.validation) for source in task.sources)
+        if model.manifest.stages.detector and held < FEWEST_FRAMES_FOR_THRESHOLD:
+            log.info(
+                "%d frames were kept back, too few to set a threshold, which takes %d; it stays at %g",
+                *(held, FEWEST_FRAMES_FOR_THRESHOLD, model.manifest.threshold),
+            )
         log.info("the model is ready: --model %s", run.folder)
     accelerator.wait_for_everyone()
     return load_model(run.folder)
