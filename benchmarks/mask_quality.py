@@ -1,6 +1,6 @@
 """Score masks made from boxes against a data set's real masks, and print the table of docs/datasets.md.
 
-python benchmarks/mask_quality.py PATH/TO/msrs [--split test] [--model default]
+python benchmarks/mask_quality.py PATH/TO/msrs [--split test] [--model default] [--only learned]
 """
 
 import argparse
@@ -9,9 +9,8 @@ from collections import defaultdict
 import cv2
 import numpy as np
 
-from warmsight.datasets import load_dataset
+from warmsight.datasets import load_dataset, read_frame
 from warmsight.datasets.outlines import box_window, inside_boxes
-from warmsight.frames import prepare_frame
 from warmsight.saliency.box_masks import frame_mask, grabcut_mask, threshold_mask
 from warmsight.saliency.prompted_masks import PromptedMasks
 
@@ -34,6 +33,7 @@ def main() -> None:
     parser.add_argument("--split", default="test")
     parser.add_argument("--model", default="default")
     parser.add_argument("--threads", type=int)
+    parser.add_argument("--only", default="", help="score only the methods whose name holds this")
     options = parser.parse_args()
     methods = {
         "The whole box (baseline)": whole_box,
@@ -42,11 +42,12 @@ def main() -> None:
         "`threshold`": threshold_mask,
         "`learned`": PromptedMasks(options.model, options.threads),
     }
+    methods = {name: method for name, method in methods.items() if options.only in name}
     frames, people, boxes = defaultdict(list), defaultdict(list), 0
     for sample in load_dataset(options.dataset, options.split):
         if sample.read_mask is None or sample.mask_is_model_labelled:
             continue
-        grey = prepare_frame(sample.image)
+        grey = read_frame(sample)
         real = sample.read_mask() & inside_boxes(sample.boxes, grey.shape)
         windows = [box_window(box, grey.shape) for box in sample.boxes]
         boxes += len(windows)

@@ -11,9 +11,10 @@ from warmsight.models.model import Model, load_model
 from warmsight.saliency.box_masks import SILHOUETTE, grey_evidence, log_odds, surroundings
 
 # These were chosen on MSRS's training masks.
-SIDES = (96, 160)  # the box's longer side as the network sees it: as it is, and mirrored
+SIDES = (48, 64, 96, 128)  # the box's longer side as the network sees it; every second look is mirrored
 MARGIN = 48
-BOX_ODDS = 1.5  # log odds for the box, which tells that there is a person, as the network does not know
+MAP_WEIGHT, SILHOUETTE_WEIGHT = 1.8, 0.25
+BOX_ODDS = 0.6  # log odds for the box, which tells that there is a person, as the network does not know
 
 
 class PromptedMasks:
@@ -32,11 +33,14 @@ class PromptedMasks:
     def __call__(self, grey: np.ndarray, box: np.ndarray) -> np.ndarray:
         around, inner = surroundings(grey, box)
         prior = cv2.resize(SILHOUETTE, around[inner].shape[::-1])
-        looks = [log_odds(self._saliency(grey, box, side, mirror=side == SIDES[1])) for side in SIDES]
-        odds = np.mean(looks, axis=0) + log_odds(prior) + BOX_ODDS
-        # The network's map is coarse; the greys of the person that it shows bring it to the image's edges.
-        belief = 1 / (1 + np.exp(-(odds + grey_evidence(around, inner, prior)) / 2))
-        return odds + 0.7 * grey_evidence(around, inner, belief) > 0
+        looks = [self._saliency(grey, box, side, mirror=index % 2 == 1) for index, side in enumerate(SIDES)]
+        seen = log_odds(np.array(looks)).mean(axis=0)
+        # The map's shape says more than its level, which is low all over a person whom the network doubts.
+        level = seen.mean()
+        # The map is coarse; the greys of the person that it shows bring it to the image's edges.
+        rough = seen - level + log_odds(prior) + grey_evidence(around, inner, prior)
+        evidence = grey_evidence(around, inner, 1 / (1 + np.exp(-rough / 2)))
+        return MAP_WEIGHT * seen - level + SILHOUETTE_WEIGHT * log_odds(prior) + evidence + BOX_ODDS > 0
 
     def _saliency(self, grey: np.ndarray, box: np.ndarray, side: int, *, mirror: bool) -> np.ndarray:
         """The network's map over a box's pixels."""
