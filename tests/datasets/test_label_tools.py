@@ -84,6 +84,13 @@ def test_a_class_list_that_contradicts_data_yaml_is_an_error(scene):
     assert "classes.txt: it numbers people otherwise" in problem.message
 
 
+def test_a_date_is_not_label_studios_prefix(scene):
+    scene.put(scene.write("yolo") / "images/test/20240102-a.png", scene.paint([]))
+    scene.put(scene.root / "labels/test/20240101-a.txt", "1 .5 .5 .2 .2")
+    (problem,) = [each for each in check_dataset(scene.root)[1] if not each.mended]
+    assert "20240101-a.txt: the image of this label file is missing" in problem.message
+
+
 def test_drawings_are_not_frames(scene):
     drawn = scene.write("yolo") / "images/test/drawn"
     drawn.mkdir()

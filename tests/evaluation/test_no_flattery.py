@@ -85,3 +85,15 @@ def test_a_short_sequence_has_shorter_stretches(sample, frames, count):
     one = sample()
     numbers = stretches([replace(one, sequence="gate", place=place) for place in range(frames)])
     assert (numbers.max() + 1, (np.diff(numbers) >= 0).all()) == (count, True)
+
+
+def test_a_model_that_trained_on_a_video_knows_its_frames(data, cli, tmp_path):
+    pytest.importorskip("torch")
+    from warmsight.training.tasks import load_recipe
+    from warmsight.training.train import train
+
+    video = data.parent / "cases/labels/cvat-video"
+    train([video], load_recipe("finetune", {"steps": 1}), tmp_path / "run", start_from="default")
+    cli("dataset", "convert", video, "--format", "yolo", "--out", tmp_path / "stills")
+    outcome = cli("evaluate", tmp_path / "stills", "--model", tmp_path / "run", "--threads", 1)
+    assert "it trained on 3 of these 3 frames" in outcome.err

@@ -75,12 +75,12 @@ def test_figures_worked_by_hand(sample, found):
     assert [scores.threshold_at(rate) for rate in (0, 0.1, 0.25, 5)] == [0.9, 0.7, 0.6, 0.4]
     assert scores.miss_rate_at(0.7) == 0.5
 
-    everywhere = np.ones(10, bool)
-    assert [(m.frame, m.score) for m in worst_misses(scores.matches, 0.7, everywhere, 8)] == [
+    frames = np.arange(10)
+    assert [(m.frame, m.score) for m in worst_misses(scores.matches, 0.7, frames, 8)] == [
         (3, None),
         (2, 0.4),
     ]
-    assert [(m.frame, m.score) for m in worst_false_alarms(scores.matches, everywhere, 8)] == [(4, 0.8)]
+    assert [(m.frame, m.score) for m in worst_false_alarms(scores.matches, frames, 8)] == [(4, 0.8)]
 
 
 def test_a_threshold_never_splits_equal_scores(sample, found):

@@ -20,6 +20,7 @@ def test_yolo_files_are_labels_of_the_boxes_found(cli, frames):
     faults = []
     for sample, record in zip(load_dataset(frames.parent, faults=faults), found, strict=True):
         np.testing.assert_allclose(sample.boxes, [person["box"] for person in record["people"]], atol=0.02)
+        assert sample.boxes_are_model_labelled
     assert not faults
     assert {len(line.split()) for line in (frames.parent / "labels" / "40.txt").read_text().splitlines()} == {
         5

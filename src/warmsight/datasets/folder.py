@@ -27,7 +27,7 @@ _QUALIFIER = re.compile(
     r"|coco|yolo|voc|json|thermal|ir|lwir|infrared|day|night)s?"
 )
 _SPELLINGS = ("train", "training", "val", "valid", "validation", "test", "testing")
-_UPLOAD_PREFIX = re.compile(r"[0-9a-f]{8}(?:-|__)")
+_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(?:-|__)")
 
 
 def fold(name: str) -> str:
@@ -47,11 +47,9 @@ def _split_word(name: str) -> str | None:
     return named.pop() if len(named) == 1 else None
 
 
-def upload_key(stem: str) -> str:
-    """A stem as Label Studio keeps it, without the prefix that it gives each upload."""
-    name = fold(unquote(stem))
-    plain = name[prefix.end() :] if (prefix := _UPLOAD_PREFIX.match(name)) else name
-    return re.sub(r"[^-\w.]", "", plain.replace(" ", "_"))
+def _as_uploaded(stem: str) -> str:
+    """A stem as Label Studio keeps it."""
+    return re.sub(r"[^-\w.]", "", fold(stem).replace(" ", "_"))
 
 
 def name_parts(file_name: str) -> list[str]:
@@ -104,6 +102,7 @@ class Folder:
     def __init__(self, root: Path, image_root: Path | None = None) -> None:
         self.root = root
         self.image_root = image_root or root
+        self._splits: dict[Path, str | None] = {}
         self._listings: dict[Path, dict[str, str]] = {}
         self._twins: dict[tuple[Path, tuple[str, ...]], list[Path]] = {}
 
@@ -115,6 +114,13 @@ class Folder:
     def images(self) -> list[Path]:
         files = self.files if self.image_root == self.root else walk(self.image_root)
         return frames_among(files, self.image_root)
+
+    @cached_property
+    def images_by_folder(self) -> dict[Path, list[Path]]:
+        index = defaultdict(list)
+        for image in self.images:
+            index[image.parent].append(image)
+        return dict(index)
 
     def with_suffix(self, *suffixes: str) -> list[Path]:
         return [file for file in self.files if file.suffix.lower() in suffixes]
@@ -136,6 +142,11 @@ class Folder:
 
     def split_of(self, folder: Path) -> str | None:
         """The split that the nearest folder names. The root counts only if it is just a split's name."""
+        if folder not in self._splits:
+            self._splits[folder] = self._find_split(folder)
+        return self._splits[folder]
+
+    def _find_split(self, folder: Path) -> str | None:
         depth = len(folder.parts) - len(self.root.parts) if folder.is_relative_to(self.root) else 2
         named = next(filter(None, map(self.split_at, [folder, *folder.parents][:depth])), None)
         return named or (split_named(self.root.name) if _SPLIT_WORD.fullmatch(fold(self.root.name)) else None)
@@ -182,7 +193,7 @@ class Folder:
 
     @cached_property
     def _splits_with_images(self) -> set[str | None]:
-        return {self.split_of(folder) for folder in {image.parent for image in self.images}}
+        return {self.split_of(folder) for folder in self.images_by_folder}
 
     def find_image(self, file_name: str, label_file: Path, split: str | None = None) -> Path | None:
         """The image whose path ends most like the one that a label file gives."""
@@ -199,12 +210,13 @@ class Folder:
     def _by_upload_key(self) -> dict[str, list[Path]]:
         index = defaultdict(list)
         for image in self.images:
-            index[upload_key(image.stem)].append(image)
+            index[_as_uploaded(image.stem)].append(image)
         return index
 
     def find_upload(self, file_name: str, label_file: Path, split: str | None = None) -> Path | None:
         """The image that was uploaded to Label Studio and got this name there."""
-        found = self._by_upload_key.get(upload_key(name_parts(file_name)[-1]), [])
+        stem = _UPLOAD_PREFIX.sub("", unquote(name_parts(file_name)[-1]))
+        found = self._by_upload_key.get(_as_uploaded(stem), [])
         found = [image for image in found if not split or self.split_of(image.parent) in (split, None)]
         return self._likeliest(found, file_name, label_file) if found[1:] else next(iter(found), None)
 

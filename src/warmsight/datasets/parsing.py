@@ -6,13 +6,12 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
-from xml.etree import ElementTree
-
-import defusedxml.ElementTree
-import yaml
+from typing import TYPE_CHECKING, Any
 
 from warmsight.errors import InputError
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
 
 _UTF_16_MARKS = ("\udcff\udcfe", "\udcfe\udcff")
 _SIGNS = {
@@ -116,6 +115,8 @@ def parse_json(content: str | bytes, path: Path) -> Any:
 
 def read_yaml(path: Path) -> dict[str, Any]:
     """A YAML file's keys, in lower case; none if it holds something else."""
+    import yaml  # slow to load, and detect needs only this module's text
+
     try:
         content = yaml.safe_load(read_text(path))
     except (yaml.YAMLError, RecursionError) as error:
@@ -124,8 +125,12 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return {str(key).lower(): value for key, value in content.items()} if isinstance(content, dict) else {}
 
 
-def read_xml(path: Path) -> ElementTree.Element:
+def read_xml(path: Path) -> "Element":
     """Parse XML, and refuse any that declares entities."""
+    from xml.etree import ElementTree
+
+    import defusedxml.ElementTree
+
     content = path.read_bytes().lstrip()
     # The guarded parser is several times slower, and a declaration needs "<!" (with zero bytes, in UTF-16).
     may_declare = b"<!" in content or b"\0" in content

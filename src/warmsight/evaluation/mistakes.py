@@ -14,25 +14,28 @@ class Mistake:
     score: float | None  # None for a person whom no detection took
 
 
-def worst_misses(matches: Matches, threshold: float, usable: np.ndarray, count: int) -> list[Mistake]:
-    """People not found at `threshold`: the least noticed first, then the tallest. `usable` picks frames."""
+def worst_misses(matches: Matches, threshold: float, stretch: np.ndarray, count: int) -> list[Mistake]:
+    """People not found at `threshold`: the least noticed first, then the tallest.
+
+    `stretch` has a number for each frame: each gives one mistake at most, and -1 gives none.
+    """
     people, scores = matches.truth.people, matches.person_scores
     order = np.lexsort((people.xyxy[:, 1] - people.xyxy[:, 3], scores))
-    return _one_for_each_frame(people, scores, order[scores[order] < threshold], usable, count)
+    return _one_for_each_stretch(people, scores, order[scores[order] < threshold], stretch, count)
 
 
-def worst_false_alarms(matches: Matches, usable: np.ndarray, count: int) -> list[Mistake]:
+def worst_false_alarms(matches: Matches, stretch: np.ndarray, count: int) -> list[Mistake]:
     """The false alarms with the highest scores."""
-    return _one_for_each_frame(
-        matches.found, matches.scores, np.flatnonzero(matches.false_alarm[0]), usable, count
+    return _one_for_each_stretch(
+        matches.found, matches.scores, np.flatnonzero(matches.false_alarm[0]), stretch, count
     )
 
 
-def _one_for_each_frame(
-    boxes: FrameBoxes, scores: np.ndarray, rows: np.ndarray, usable: np.ndarray, count: int
+def _one_for_each_stretch(
+    boxes: FrameBoxes, scores: np.ndarray, rows: np.ndarray, stretch: np.ndarray, count: int
 ) -> list[Mistake]:
-    rows = rows[usable[boxes.frames[rows]]]
-    rows = rows[np.sort(np.unique(boxes.frames[rows], return_index=True)[1])[:count]]
+    rows = rows[stretch[boxes.frames[rows]] >= 0]
+    rows = rows[np.sort(np.unique(stretch[boxes.frames[rows]], return_index=True)[1])[:count]]
     return [
         Mistake(
             int(boxes.frames[row]), boxes.xyxy[row], float(scores[row]) if scores[row] > -np.inf else None

@@ -9,7 +9,6 @@ import numpy as np
 from warmsight.boxes import xywh_to_xyxy, xyxy_to_xywh
 from warmsight.datasets.classes import PERSON_NAMES
 from warmsight.datasets.dataset import Dataset
-from warmsight.datasets.folder import fold
 from warmsight.datasets.formats.yolo_lines import LARGEST_FRACTION
 from warmsight.datasets.frame_names import Others
 from warmsight.detection.detections import Detections
@@ -18,7 +17,7 @@ from warmsight.evaluation import doubts
 from warmsight.evaluation.matching import FrameBoxes
 from warmsight.results.formats import read_results
 from warmsight.results.placing import Placing, placings
-from warmsight.results.result_file import ResultFile
+from warmsight.results.result_file import ResultFile, class_name
 
 
 def _from_centres(boxes: np.ndarray) -> np.ndarray:
@@ -124,8 +123,8 @@ class _Loader:
 
     def _person_class(self, present: list[str], category: str | None, hits: dict[str, int]) -> str | None:
         named = [name for name in present if name in PERSON_NAMES]
-        if category is not None and fold(category) in present:
-            return fold(category)
+        if category is not None and class_name(category) in present:
+            return class_name(category)
         if len(named) == 1 and (category is None or category.isdecimal()):
             return named[0]
         if category is not None or not all(name.isdecimal() for name in present):

@@ -13,6 +13,7 @@ from warmsight.errors import InputError
 from warmsight.evaluation.comparison import Comparison, Result
 from warmsight.evaluation.matching import Matches
 from warmsight.evaluation.mistakes import Mistake, worst_false_alarms, worst_misses
+from warmsight.evaluation.stretches import stretches
 from warmsight.files import exclusive, refuse_overwriting
 from warmsight.reports.page import embed_picture, save_figure, write_page
 from warmsight.reports.score_plots import bar_figure, miss_rate_figure, precision_figure
@@ -69,9 +70,9 @@ def mistake_pictures(comparison: Comparison, result: Result) -> tuple[Pictures, 
     matches, samples = result["all"].matches, comparison.samples
     threshold = result["all"].threshold_at(comparison.false_alarms)
     threshold = np.inf if threshold is None else threshold
-    usable = np.array([has_picture(sample) for sample in samples])
-    misses = worst_misses(matches, threshold, usable, MISTAKES_SHOWN)
-    false_alarms = worst_false_alarms(matches, usable, MISTAKES_SHOWN)
+    stretch = np.where([has_picture(sample) for sample in samples], stretches(samples), -1)
+    misses = worst_misses(matches, threshold, stretch, MISTAKES_SHOWN)
+    false_alarms = worst_false_alarms(matches, stretch, MISTAKES_SHOWN)
     return _pictures(misses, samples, matches, threshold), _pictures(
         false_alarms, samples, matches, threshold
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from warmsight.datasets.parsing import read_text
 from warmsight.errors import UsageError
-from warmsight.results import coco, frame_files, jsonl, tables
+from warmsight.results import coco, jsonl, tables, yolo
 from warmsight.results.frame_result import FrameResult
 from warmsight.results.result_file import ResultFile
 
@@ -41,8 +41,8 @@ FORMATS = {
         tables.kaist_entries, threshold=SCORING_THRESHOLD, numbers_frames=True, follows_kaist=True
     ),
     "mot": ResultFormat(tables.mot_entries, numbers_frames=True, holds_one_sequence=True),
-    "yolo": ResultFormat(frame_files.yolo_entries, is_folder=True),
-    "yolo-conf": ResultFormat(frame_files.scored_yolo_entries, threshold=SCORING_THRESHOLD, is_folder=True),
+    "yolo": ResultFormat(yolo.entries, is_folder=True),
+    "yolo-conf": ResultFormat(yolo.scored_entries, threshold=SCORING_THRESHOLD, is_folder=True),
 }
 
 
@@ -55,7 +55,9 @@ def choose_format(name: str) -> ResultFormat:
 def read_results(path: Path) -> ResultFile:
     """A file, or a folder with a file for each frame. The format is told by the content."""
     if path.is_dir():
-        return frame_files.read(path)
+        from warmsight.results import folder_reader  # detect starts without the label formats
+
+        return folder_reader.read(path)
     if not path.exists():
         raise UsageError(f"there is no result file {path}")
     text, file = read_text(path, names_files=True), ResultFile(path)

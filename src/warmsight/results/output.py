@@ -5,20 +5,21 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from warmsight.errors import UsageError
 from warmsight.files import exclusive, refuse_overwriting
 from warmsight.frames.sources import SUFFIXES, Source
-from warmsight.results.folder_writer import FolderWriter
 from warmsight.results.formats import choose_format
 from warmsight.results.frame_result import CocoIds
-from warmsight.results.label_ids import ids_in_kaist_test, ids_in_labels
 from warmsight.results.writer import ResultWriter
+
+if TYPE_CHECKING:
+    from warmsight.results.folder_writer import FolderWriter
 
 log = logging.getLogger(__name__)
 
-Writer = ResultWriter | FolderWriter
+Writer: TypeAlias = "ResultWriter | FolderWriter"
 
 
 class Output:
@@ -45,10 +46,14 @@ class Output:
         if person and not labels:
             raise UsageError("--person names a class of --labels; give those too")
         self._has_labels = labels is not None
-        self._ids = ids_in_kaist_test(sources) if self.format.follows_kaist else {}
-        self._kaist_numbers = {name: int(ids.image) + 1 for name, ids in self._ids.items()}
-        if labels:
-            self._ids = ids_in_labels(sources, labels, person)
+        self._ids: dict[str, CocoIds] = {}
+        self._kaist_numbers: dict[str, int] = {}
+        if self.format.follows_kaist:
+            from warmsight.results import label_ids  # most jobs start without the label formats
+
+            in_kaist = label_ids.ids_in_kaist_test(sources)
+            self._kaist_numbers = {name: int(ids.image) + 1 for name, ids in in_kaist.items()}
+            self._ids = label_ids.ids_in_labels(sources, labels, person) if labels else in_kaist
         self.sources = [source for source in sources if not self._ids or source.name in self._ids]
         if len(self.sources) < len(sources) or self._kaist_numbers:
             listing = labels or "KAIST's test list"
@@ -78,6 +83,8 @@ class Output:
 
     def _writer(self, settings: dict[str, Any], resume: bool) -> Writer:
         if self.format.is_folder and self._path:
+            from warmsight.results.folder_writer import FolderWriter
+
             return FolderWriter(self._path, self.format, self.sources, resume)
         if self.format.numbers_frames:
             settings["sources"] = digest([source.name for source in self.sources])

@@ -1,7 +1,9 @@
 """What is read from a result file of any format."""
 
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -49,7 +51,7 @@ class ResultFile:
             raise ValueError(f"the box has a negative size ({right - left:g} by {bottom - top:g})")
         if max(-left, -top, right, bottom) > MAX_PIXELS:
             raise ValueError("the box is far larger than any frame")
-        name = "" if label is None else fold(str(label)).removesuffix(".0")
+        name = "" if label is None else class_name(str(label))
         self.classes.append("" if name == "-1" else name)
         self.keys.append(key)
         self.rows.append((left, top, right, bottom, number(score)))
@@ -59,6 +61,12 @@ class ResultFile:
         if self.frame_files:
             return InputError(text, self.frame_files[place])
         return InputError(text, self.path, self.line_of(place))
+
+
+@lru_cache(maxsize=1024)
+def class_name(text: str) -> str:
+    """One spelling of a class's name or number, however it was typed."""
+    return fold(unicodedata.normalize("NFKC", text)).rstrip(".").removesuffix(".0")
 
 
 def source_key(source: str, frame: Any, time: Any) -> FrameKey:

@@ -208,7 +208,15 @@ class Experiment:
         samples = self.material.test.samples
         found = run_model(Detector(model, threads=torch.get_num_threads()), samples, LOWEST_SCORE)
         records = (
-            json_record(FrameResult(str(sample.image), 0, number, *sample.size, people))
+            json_record(
+                FrameResult(
+                    str(sample.picture_file),
+                    sample.place if sample.video else 0,
+                    number,
+                    *sample.size,
+                    people,
+                )
+            )
             for number, (sample, people) in enumerate(zip(samples, found, strict=True), 1)
         )
         write_atomically(folder / DETECTIONS, "".join(json.dumps(record) + "\n" for record in records))

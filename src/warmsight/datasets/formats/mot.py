@@ -133,7 +133,7 @@ def _read_rows(file: Path) -> Iterator[_Row]:
 
 def _check_heading(line: str) -> None:
     """A title is passed over, and so is a header that keeps MOT's order."""
-    words = [fold(field) for field in re.split(r"[,;\t]", line)]
+    words = [fold(field) for field in re.split(r"[,;\t]", line) if field.strip()]
     order = ("fr", "id|track", "x|left", "y|top", "w", "h")
     if len(words) >= len(order) and not all(map(re.search, order, words)):
         raise ValueError(f"MOT's columns must start with {_COLUMNS}")
@@ -172,7 +172,7 @@ def _find_images(sequence: Path, folder: Folder) -> dict[int, Path]:
     places = {sequence, folder.child(sequence, "img1")}
     if folder.image_root != folder.root and sequence == folder.root:
         places = {folder.image_root, folder.child(folder.image_root, "img1")}
-    images = [image for image in folder.images if image.parent in places]
+    images = [image for place in places if place for image in folder.images_by_folder.get(place, [])]
     images.sort(key=lambda image: natural_order(image.name))
     numbers = {int(image.stem): image for image in images if image.stem.isdecimal()}
     return (
@@ -186,7 +186,7 @@ def _stated_length(sequence: Path, folder: Folder) -> tuple[int, tuple[int, int]
     """Frames, width and height from seqinfo.ini, with which labels can be scored on without pictures."""
     info = folder.child(sequence, "seqinfo.ini")
     pairs = (line.partition("=") for _, line in (read_lines(info) if info else ()))
-    stated = {fold(key): value for key, _, value in pairs}
+    stated = {fold(key): value.strip(' "') for key, _, value in pairs}
     count = int(stated.get("seqlength", 0))
     if count > MAX_FRAMES:
         raise InputError(f"the sequence is past the limit of {MAX_FRAMES:,} frames", info)

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +29,7 @@ def read(folder: Folder, settings: dict[str, Any], settings_file: Path | None) -
     listed = list(_listed_images(folder, settings, settings_file, labels)) if settings_file else []
     listed = listed or list(_darknet_images(folder))
     listed_splits, listed_images = {split for _, split in listed}, {image for image, _ in listed}
-    files = _label_files(folder, [*listed_images, *folder.images])
+    files = _label_files(folder, listed_images.union(folder.images))
     found = [(image, folder.split_of(image.parent)) for image in folder.images if image not in listed_images]
     if listed:  # Roboflow leaves the test folder out of its data.yaml
         known = {_without_split(parent) for parent in {image.parent for image in listed_images}}
@@ -64,7 +64,7 @@ def read(folder: Folder, settings: dict[str, Any], settings_file: Path | None) -
     return labels
 
 
-def _label_files(folder: Folder, images: list[Path]) -> dict[Path, Path | None]:
+def _label_files(folder: Folder, images: set[Path]) -> dict[Path, Path | None]:
     """Each image's label file: by its stem, else by the name that Label Studio gave it."""
     files = {}
     for image in images:
@@ -104,19 +104,21 @@ class _ClassLists:
         above = [each for each in (place, *place.parents) if each.is_relative_to(self._folder.root)]
         file = next(filter(None, (self._folder.child(each, *NAME_FILES) for each in above)), None)
         if self._stated_in is None:
-            return read_names(file) if file else self._only_list(place)
+            return (read_names(file) if file else {}) or self._only_list(place)
         if file and file.parent == place and _person_numbers(read_names(file)) - _person_numbers(self._first):
             problem = f"it numbers people otherwise than {self._stated_in}, which is followed"
             self._labels.strays.append(InputError(problem, file))
         return self._first
 
     def _only_list(self, place: Path) -> dict[str, str]:
-        for file in self._folder.files:
-            if file.name.lower() in NAME_FILES and read_names(file) != self._first:
-                raise InputError(
-                    f"the other folders' class lists differ; give this one its {CLASS_LIST}", place
-                )
+        if self._lists_differ:
+            raise InputError(f"the other folders' class lists differ; give this one its {CLASS_LIST}", place)
         return self._first
+
+    @cached_property
+    def _lists_differ(self) -> bool:
+        lists = (file for file in self._folder.files if file.name.lower() in NAME_FILES)
+        return any(read_names(file) != self._first for file in lists)
 
 
 def _person_numbers(names: dict[str, str]) -> set[str]:

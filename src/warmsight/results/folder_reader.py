@@ -1,34 +1,22 @@
-"""Results as a folder of text files: one for each frame (YOLO, the KAIST kit) or for each sequence (MOT)."""
+"""Reading a folder of text files: one for each frame (YOLO, the KAIST kit) or for each sequence (MOT)."""
 
+from contextlib import suppress
 from pathlib import Path
 
-from warmsight.boxes import clip
 from warmsight.datasets.folder import walk
 from warmsight.datasets.formats.kaist import frame_name
 from warmsight.datasets.formats.yolo import CLASS_LIST, NOT_LABELS, read_names
-from warmsight.datasets.formats.yolo_lines import LARGEST_FRACTION, label_text, read_line
+from warmsight.datasets.formats.yolo_lines import LARGEST_FRACTION, read_line
 from warmsight.datasets.frame_names import name_in_sequence
-from warmsight.datasets.parsing import is_heading, is_number, number, read_lines, read_text, split_fields
+from warmsight.datasets.parsing import is_heading, number, read_lines, read_text, split_fields
 from warmsight.errors import InputError, UsageError
 from warmsight.results import tables
-from warmsight.results.frame_result import FrameResult
 from warmsight.results.result_file import ResultFile
 
 NO_SCORES = (
     "it has no scores, so the curves have a single point; "
     "write it with save_conf=True, or with detect --format yolo-conf"
 )
-
-
-def yolo_entries(result: FrameResult) -> list[str]:
-    """Label lines. Training and labelling tools refuse any with a score."""
-    size = (result.width, result.height)
-    return label_text(clip(result.people.xyxy, *size), size).splitlines(keepends=True)
-
-
-def scored_yolo_entries(result: FrameResult) -> list[str]:
-    lines = zip(yolo_entries(result), result.people.scores, strict=True)
-    return [f"{line.rstrip()} {score:.6f}\n" for line, score in lines]
 
 
 def read(folder: Path) -> ResultFile:
@@ -48,10 +36,7 @@ def read(folder: Path) -> ResultFile:
         if not is_heading(line)
     ]
     first = rows[0][2] if rows else []
-    in_pixels = any(
-        is_number(field) and not abs(float(field.replace(",", "."))) <= LARGEST_FRACTION
-        for field in first[1:5]
-    )
+    in_pixels = any(map(_is_past_a_fraction, first[1:5]))
     if in_pixels and len(first) in (9, 10):
         return _read_sequences(results)
     keys = [str(file.absolute().with_suffix("")) for file in files]
@@ -69,6 +54,12 @@ def read(folder: Path) -> ResultFile:
         except ValueError as problem:
             raise InputError(str(problem), files[place], line_number) from None
     return results
+
+
+def _is_past_a_fraction(field: str) -> bool:
+    with suppress(ValueError):  # it is reported when its row is read
+        return abs(number(field)) > LARGEST_FRACTION
+    return False
 
 
 def _add_yolo_line(results: ResultFile, key: str, fields: list[str], names: dict[str, str]) -> None:
