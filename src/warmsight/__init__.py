@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from warmsight.errors import InputError, UsageError, WarmsightError
     from warmsight.evaluation import evaluate
     from warmsight.frames import FrameOptions
+    from warmsight.reports.drawing import draw
 
 __all__ = [
     "Dataset",
@@ -21,6 +22,7 @@ __all__ = [
     "Stream",
     "UsageError",
     "WarmsightError",
+    "draw",
     "evaluate",
     "load_dataset",
 ]
@@ -37,6 +39,7 @@ _HOMES = {
     "UsageError": "errors",
     "WarmsightError": "errors",
     "evaluate": "evaluation",
+    "draw": "reports.drawing",
 }
 
 

@@ -1,7 +1,5 @@
 import logging
-import signal
 import sys
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -9,6 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, BadParameter, Exit, Option
+
+from warmsight.cli.signals import stopping_on_signals
 
 if TYPE_CHECKING:
     from warmsight.detection.job import DetectionJob
@@ -39,7 +39,8 @@ def command(
         str | None,
         Option(
             metavar="F",
-            help="jsonl, csv, coco, kaist, mot, yolo or yolo-conf. [default: jsonl; csv for --out *.csv]",
+            help="jsonl, csv, csv-wide, coco, kaist, mot, yolo or yolo-conf. "
+            "[default: jsonl; csv for --out *.csv]",
         ),
     ] = None,
     out: Annotated[
@@ -53,6 +54,16 @@ def command(
     person: Annotated[str | None, Option(metavar="CLASS", help="The person class of --labels.")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the stopped job that wrote --out.")] = False,
     draw: Annotated[Path | None, Option(metavar="DIR", help="Save pictures and videos with boxes.")] = None,
+    events: Annotated[
+        Path | None, Option(metavar="DIR", help="Save an event for each visit, with pictures and a page.")
+    ] = None,
+    zone: Annotated[
+        list[str] | None,
+        Option(metavar="[NAME=]X,Y,...", help="Report only people whose feet are in such a polygon."),
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, Option(metavar="X,Y,...", help="Leave out people whose feet are in this polygon.")
+    ] = None,
     track: Annotated[bool, Option("--track", help="Give each person an identity over time.")] = False,
     no_motion: Annotated[
         bool, Option("--no-motion", help="Judge each frame of a video alone, and skip none.")
@@ -80,12 +91,17 @@ def command(
     import cv2
 
     from warmsight.detection.job import DetectionJob
+    from warmsight.detection.zones import Zones
     from warmsight.frames import FrameOptions
     from warmsight.frames.sources import find_sources, trusting
     from warmsight.reports.drawing import draw_people
 
     cv2.setNumThreads(1)  # the cores are the network's
     out = None if out == Path("-") else out
+    if events:
+        from warmsight.events.opening import open_events, refuse_sharing  # its page's library is slow to load
+
+        refuse_sharing(events, out, draw)
     # A wrong certificate is refused before the job takes its output.
     trusted = trusting(find_sources(sources), certificate) if certificate else None
     job = DetectionJob(
@@ -98,6 +114,8 @@ def command(
         person=person,
         track=track,
         motion=not no_motion,
+        zones=Zones.parse(zone or (), ignore or ()),
+        for_events=events is not None,
         resume=resume,
         threads=threads,
         device=device,
@@ -105,23 +123,26 @@ def command(
     )
     job.sources = trusted or job.sources
     # The weak boxes that a scoring format keeps would only clutter a picture.
-    lowest_drawn = job.detector.threshold if threshold is None and not track else 0
+    lowest_drawn = job.detector.threshold if threshold is None and not (track or events) else 0
     started = time.monotonic()
     with ExitStack() as stack:
         stack.enter_context(closing(job))
-        stack.enter_context(_stopping_on_signals(job.stop))
+        stack.enter_context(stopping_on_signals(job.stop))
         viewers = [stack.enter_context(closing(each)) for each in _viewers(job, draw, show, port)]
-        results = stack.enter_context(closing(job.run(viewers[0] if draw else None)))
+        recorder = stack.enter_context(open_events(events, job, resume)) if events else None
+        results = stack.enter_context(closing(job.run(viewers[0] if draw else None, recorder)))
         if sys.stderr.isatty() and (out or not sys.stdout.isatty()):
             stack.enter_context(_progress(job))
         for frame, people in results:
             if viewers:
-                picture = draw_people(frame.picture, people[people.scores >= lowest_drawn])
+                picture = draw_people(frame.picture, people[people.scores >= lowest_drawn], job.zones)
                 for viewer in viewers:
                     viewer.write(frame, picture)
-    if job.frames > 1 or job.failed:
+    if job.frames > 1 or job.errors:
         log.info("%s, seconds: %.1f", job.summary(), time.monotonic() - started)
-    raise Exit(INTERRUPTED if not (job.is_complete or job.is_live) else int(job.failed > 0))
+    if events and not job.is_live:
+        log.info("the events are in %s", events / "index.html")
+    raise Exit(INTERRUPTED if not (job.is_complete or job.is_live) else int(bool(job.errors)))
 
 
 def parse_size(size: str | None) -> tuple[int, int] | None:
@@ -144,25 +165,6 @@ def _viewers(job: "DetectionJob", draw: Path | None, show: bool, port: int) -> I
         view = LiveView(job.sources[0].name, port)
         log.info("live view: %s", view.address)
         yield view
-
-
-@contextmanager
-def _stopping_on_signals(stop: threading.Event) -> Iterator[None]:
-    """The first Ctrl-C or SIGTERM lets the job end between frames; a second acts as usual."""
-
-    def restore() -> None:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-    def ask_to_stop(*_: object) -> None:
-        stop.set()
-        restore()
-
-    before = {number: signal.signal(number, ask_to_stop) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        restore()
 
 
 @contextmanager

@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from warmsight.errors import UsageError
+
+if TYPE_CHECKING:
+    import supervision
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,19 @@ class Detections:
     def saliency(self) -> np.ndarray | None:
         """(H, W) float32 map from 0 to 1, of the frame's size; None if the model makes none."""
         return None if self.make_saliency is None else self.make_saliency()
+
+    def to_supervision(self) -> "supervision.Detections":
+        """A copy for the `supervision` package, which must be installed. The class is 0, `person`."""
+        import supervision
+
+        track_ids = None if self.track_ids is None else self.track_ids.copy()
+        return supervision.Detections(
+            xyxy=self.xyxy.copy(),
+            confidence=self.scores.copy(),
+            class_id=np.zeros(len(self), int),
+            tracker_id=track_ids,
+            data={"class_name": np.full(len(self), "person")},
+        )
 
     def __len__(self) -> int:
         return len(self.scores)

@@ -2,16 +2,17 @@
 
 import logging
 import threading
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Protocol
 
 from warmsight.detection.detections import Detections, check_threshold
 from warmsight.detection.detector import Detector
-from warmsight.detection.stream import Stream
 from warmsight.detection.streaming import SourceEnd, detect_sources
+from warmsight.detection.zoned_stream import ZonedStream
+from warmsight.detection.zones import EVERYWHERE, Zones
 from warmsight.frames.options import AUTOMATIC, FrameOptions
 from warmsight.frames.reading import Frame
 from warmsight.frames.sources import Source, find_sources
@@ -34,10 +35,23 @@ class Drawings(Protocol):
         """Bring all that was drawn to the disk."""
 
 
+class Events(Protocol):
+    """Where the tracked people go, to become visits. It too can lag behind the results."""
+
+    @property
+    def done(self) -> Mapping[str, int]:
+        """How many frames of each source it needs no more."""
+
+    def add(self, frame: Frame, people: Detections) -> None: ...
+
+    def end_source(self) -> None: ...
+
+
 class DetectionJob:
     """Checks its arguments when made. `run` does the work, and ends early and cleanly once `stop` is set.
 
-    `out` is locked from when the job is made until `run` ends, or until `close`.
+    `out` is locked from when the job is made until `run` ends, or until `close`. A job that is to be run with
+    events needs `for_events`, which tracks the people in video.
     """
 
     def __init__(
@@ -52,6 +66,8 @@ class DetectionJob:
         person: str | None = None,
         track: bool = False,
         motion: bool = True,
+        zones: Zones = EVERYWHERE,
+        for_events: bool = False,
         resume: bool = False,
         threads: int | None = None,
         device: str = "cpu",
@@ -61,6 +77,8 @@ class DetectionJob:
         self._output = Output(format, out, sources, labels=labels, person=person, inputs=[model])
         self.sources = self._output.sources
         self.is_live = self.sources[0].kind == "live"
+        self.zones, self._tracks_stills = zones, track
+        track = track or for_events
         if threshold is None and not track:
             threshold = self._output.format.threshold
         if threshold is not None:
@@ -75,39 +93,54 @@ class DetectionJob:
 
         manifest = self.detector.model.manifest.model_dump_json()
         settings = {"threshold": threshold, "track": track, **asdict(options), "model": digest([manifest])}
-        if not motion:  # only then, as the jobs of earlier releases have no such key
+        # The further keys stand only where they are set, as the jobs of earlier releases have none.
+        if not motion:
             settings["motion"] = False
+        if zones:
+            settings["zones"] = zones.outlines()
+        if track and not self._tracks_stills:
+            settings["track"] = "video"
+        self.settings = settings
+        self.threshold = self.detector.threshold if threshold is None else threshold
         self._lock = ExitStack()
         self._writer = self._lock.enter_context(self._output.open(settings, resume))
         first_track = self._writer.last_track + 1
-        self._stream = Stream(self.detector, threshold, track=track, motion=motion, first_track=first_track)
+        self._stream = ZonedStream(
+            zones, self.detector, threshold, track=track, motion=motion, first_track=first_track
+        )
 
         self.stop = threading.Event()
-        self.frames = self.people = self.dropped = self.failed = 0
+        self.frames = self.people = self.dropped = 0
+        self.errors: list[str] = []  # one for each source that failed
         self.sources_ended = len(self._writer.ended)
 
-    def run(self, drawings: Drawings | None = None) -> Generator[tuple[Frame, Detections], None, None]:
+    def run(
+        self, drawings: Drawings | None = None, events: Events | None = None
+    ) -> Generator[tuple[Frame, Detections], None, None]:
         """Give each frame and its people, and write them when the caller is done with them.
 
         A resumed job also gives the frames that are in its results and not in `drawings`.
         """
         with self._lock:
             try:
-                yield from self._detect(drawings)
+                yield from self._detect(drawings, events)
             finally:
                 self._writer.close(complete=self.is_complete)
 
     def close(self) -> None:
         self._lock.close()
 
-    def _detect(self, drawings: Drawings | None) -> Iterator[tuple[Frame, Detections]]:
+    def _detect(self, drawings: Drawings | None, events: Events | None) -> Iterator[tuple[Frame, Detections]]:
         writer = self._writer
+        recorded = dict(events.done if events else writer.done)
+        writer.ended -= {name for name, done in writer.done.items() if recorded.get(name, 0) < done}
+        self.sources_ended = len(writer.ended)
         waiting = [source for source in self.sources if source.name not in writer.ended]
         drawn = dict(writer.done)
         for source in waiting:
             if drawings and source.name in drawn:
                 drawn[source.name] = drawings.first_missing(source, writer.done[source.name])
-        starts = {name: min(done, drawn[name]) for name, done in writer.done.items()}
+        starts = {name: min(done, drawn[name], recorded.get(name, 0)) for name, done in writer.done.items()}
         counts = dict(writer.done)
         firsts = self._first_numbers(counts)
         first = next(firsts, 0)
@@ -115,12 +148,18 @@ class DetectionJob:
             if isinstance(item, SourceEnd):
                 if drawings:
                     drawings.end_source()  # a source that is noted as ended is never drawn again
+                if events:
+                    events.end_source()
                 self._end(item)
                 first = next(firsts, 0)
                 continue
             frame, people = item
+            if events and frame.index >= recorded.get(frame.source, 0):
+                events.add(frame, people)
+            if frame.time is None and people.track_ids is not None and not self._tracks_stills:
+                people = replace(people[people.scores >= self.threshold], track_ids=None)
             if frame.index >= drawn.get(frame.source, 0):
-                yield item
+                yield frame, people
             if frame.index >= writer.done.get(frame.source, 0):
                 ids = self._output.ids(frame.source)
                 writer.write(FrameResult.of(frame, people, first + frame.index, ids))
@@ -133,7 +172,7 @@ class DetectionJob:
         return self.sources_ended == len(self.sources)
 
     def summary(self) -> str:
-        extras = {"frames dropped": self.dropped, "sources failed": self.failed}
+        extras = {"frames dropped": self.dropped, "sources failed": len(self.errors)}
         counts = {"frames": self.frames, "boxes": self.people} | {k: n for k, n in extras.items() if n}
         return ", ".join(f"{name}: {count:,}" for name, count in counts.items())
 
@@ -149,6 +188,6 @@ class DetectionJob:
         self.sources_ended += 1
         if end.error:  # not noted as ended, so that a resumed job tries it, and names it, again
             log.error("error: %s", end.error)
-            self.failed += 1
+            self.errors.append(end.error)
         else:
             self._writer.end_source(end.source.name)

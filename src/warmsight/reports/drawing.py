@@ -4,10 +4,16 @@ import cv2
 import numpy as np
 
 from warmsight.detection.detections import Detections
+from warmsight.detection.zones import EVERYWHERE, Zones
+from warmsight.errors import UsageError
+from warmsight.frames.options import FrameOptions
+from warmsight.frames.prepare import Preparer
 
 Colour = tuple[int, int, int]  # blue, green, red
 
 GREEN: Colour = (80, 230, 60)
+ZONE_COLOUR: Colour = (255, 255, 0)
+IGNORED_COLOUR: Colour = (110, 110, 255)
 TRACK_COLOURS: list[Colour] = [
     GREEN,
     (0, 200, 255),
@@ -21,9 +27,10 @@ TRACK_COLOURS: list[Colour] = [
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
-def draw_people(picture: np.ndarray, detections: Detections) -> np.ndarray:
+def draw_people(picture: np.ndarray, detections: Detections, zones: Zones = EVERYWHERE) -> np.ndarray:
     """A (H, W, 3) BGR copy of an 8-bit grey or BGR picture, with each person's box, score and track."""
-    canvas = cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR) if picture.ndim == 2 else picture.copy()
+    canvas = to_canvas(picture)
+    draw_zones(canvas, zones)
     for row in reversed(range(len(detections))):  # the best box goes on top
         label, colour = f"{detections.scores[row]:.2f}", GREEN
         if detections.track_ids is not None:
@@ -31,6 +38,35 @@ def draw_people(picture: np.ndarray, detections: Detections) -> np.ndarray:
             label, colour = f"#{track}", TRACK_COLOURS[track % len(TRACK_COLOURS)]
         draw_box(canvas, detections.xyxy[row], colour, label)
     return canvas
+
+
+def draw(picture: np.ndarray, people: Detections) -> np.ndarray:
+    """A (H, W, 3) uint8 copy of a frame with each person's box, and their score or track.
+
+    Colour is taken as BGR. Raw counts are drawn as the network sees them.
+    """
+    if not isinstance(picture, np.ndarray):
+        raise UsageError(f"draw takes an array, such as frame.picture, not {type(picture).__name__}")
+    _, shown = Preparer(FrameOptions(palette="none"))(picture)
+    return draw_people(shown, people)
+
+
+def to_canvas(picture: np.ndarray) -> np.ndarray:
+    """A BGR copy of an 8-bit grey or BGR picture."""
+    return cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR) if picture.ndim == 2 else picture.copy()
+
+
+def draw_zones(canvas: np.ndarray, zones: Zones) -> None:
+    """Outline and name each zone on a BGR picture, in place."""
+    width, last_pixel = _line_width(canvas), np.array(canvas.shape[1::-1]) - 1
+    styles = [(zone, ZONE_COLOUR, zone.name) for zone in zones.watched]
+    styles += [(zone, IGNORED_COLOUR, "ignored") for zone in zones.ignored]
+    for zone, colour, label in styles:
+        corners = zone.corners.round().astype(np.int32)
+        cv2.polylines(canvas, [corners], True, (0, 0, 0), width + 2)
+        cv2.polylines(canvas, [corners], True, colour, width, cv2.LINE_AA)
+        left, top = np.minimum(corners[corners[:, 1].argmin()], last_pixel).tolist()
+        draw_label(canvas, label.encode("ascii", "replace").decode(), left, top, colour)
 
 
 def draw_box(canvas: np.ndarray, box: np.ndarray, colour: Colour, label: str = "") -> None:

@@ -1,0 +1,1 @@
+"""Who came and when: visits, their log, their pictures and their page."""

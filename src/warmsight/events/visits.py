@@ -1,0 +1,149 @@
+"""From tracked boxes to visits: one for each time that a person comes into view.
+
+The constants are tuned on the training clips, by the measure of benchmarks/event_quality.py.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from warmsight.detection.detections import Detections
+from warmsight.detection.stream import ASSUMED_RATE
+from warmsight.detection.zones import EVERYWHERE, Zones
+from warmsight.frames.reading import Frame
+
+CONFIRMING = 0.3  # seconds for which a person must score above the threshold, in all
+FEWEST_SIGHTINGS = 2
+FAR_APART = 1.0  # seconds; where frames lie further apart, a second sighting may never come
+DOUBTING = 1.0  # seconds unseen after which a visit that was never confirmed is forgotten
+PATIENCE = 6.0  # seconds unseen after which a visit has ended; longer than the tracker's memory
+REACH = 0.4  # heights; a new track that starts this near to where a visit was lost goes on with it
+HEIGHT_RATIO = 1.6  # unless one is this much taller than the other
+EDGE = 0.15  # heights; someone who is lost this near to the frame's edge has left
+
+
+class Sighting(NamedTuple):
+    frame: Frame
+    box: np.ndarray
+    score: float
+
+    @property
+    def time(self) -> float:
+        return seconds_of(self.frame)
+
+
+@dataclass(eq=False)
+class Visit:
+    first: Sighting
+    best: Sighting
+    last: Sighting
+    zones: dict[str, None]  # in the order of entering
+    strong_sightings: int = 0
+    strong_seconds: float = 0.0
+    is_confirmed: bool = False
+    has_ended: bool = False
+
+
+class Visits:
+    """The visits of one video or camera. Each method gives those that it confirmed or ended."""
+
+    def __init__(self, threshold: float, zones: Zones = EVERYWHERE) -> None:
+        self.by_track: dict[int, Visit] = {}  # those under way, confirmed or not
+        self._threshold, self._zones = threshold, zones
+        self._time: float | None = None
+
+    def update(self, frame: Frame, people: Detections) -> Iterator[Visit]:
+        """Take the tracked people of the next frame."""
+        time = seconds_of(frame)
+        interval = 0.0 if self._time is None else abs(time - self._time)
+        self._time = time
+        tracks = [] if people.track_ids is None else people.track_ids.tolist()
+        if frame.index == 1 and interval >= FAR_APART:
+            yield from self.confirm_all()  # only now is the first frame known to be of a time lapse
+        for track, box, score in zip(tracks, people.xyxy, people.scores.tolist(), strict=True):
+            self._see(track, Sighting(frame, box, score), interval)
+        for track, visit in list(self.by_track.items()):
+            if not visit.is_confirmed and _is_convincing(visit) and not self._resumes_lost_visit(track):
+                visit.is_confirmed = True
+                yield visit
+        for track, visit in list(self.by_track.items()):
+            if abs(time - visit.last.time) > (PATIENCE if visit.is_confirmed else DOUBTING):
+                yield from self._end(track)
+
+    def confirm_all(self) -> Iterator[Visit]:
+        """Where nobody can be seen twice, as in a single picture."""
+        for visit in self.by_track.values():
+            if not visit.is_confirmed:
+                visit.is_confirmed = True
+                yield visit
+
+    def end_all(self) -> Iterator[Visit]:
+        self._time = None
+        for track in list(self.by_track):
+            yield from self._end(track)
+
+    def _see(self, track: int, sighting: Sighting, interval: float) -> None:
+        is_strong = sighting.score >= self._threshold
+        if track not in self.by_track:
+            if not is_strong:
+                return
+            self.by_track[track] = Visit(sighting, sighting, sighting, {})
+        visit = self.by_track[track]
+        visit.last = sighting
+        visit.best = max(visit.best, sighting, key=_score)
+        visit.zones |= dict.fromkeys(self._zones.names_at(sighting.box, sighting.frame.grey.shape))
+        if is_strong:
+            visit.strong_sightings += 1
+            visit.strong_seconds += interval
+
+    def _resumes_lost_visit(self, track: int) -> bool:
+        """Join the new track to the nearest visit that it could go on with, if there is one."""
+        new = self.by_track[track]
+        distances = {
+            old_track: _distance(old.last, new.first)
+            for old_track, old in self.by_track.items()
+            if old.is_confirmed and old.last.time < new.first.time
+        }
+        if not distances or min(distances.values()) > REACH:
+            return False
+        old = self.by_track[track] = self.by_track.pop(min(distances, key=distances.__getitem__))
+        old.last = new.last
+        old.best = max(old.best, new.best, key=_score)
+        old.zones |= new.zones
+        return True
+
+    def _end(self, track: int) -> Iterator[Visit]:
+        visit = self.by_track.pop(track)
+        visit.has_ended = True
+        if visit.is_confirmed:
+            yield visit
+
+
+def seconds_of(frame: Frame) -> float:
+    return frame.index / ASSUMED_RATE if frame.time is None else frame.time
+
+
+def _score(sighting: Sighting) -> float:
+    return sighting.score
+
+
+def _is_convincing(visit: Visit) -> bool:
+    seen_twice = visit.strong_sightings >= FEWEST_SIGHTINGS
+    return visit.strong_seconds >= (CONFIRMING if seen_twice else FAR_APART)
+
+
+def _distance(lost: Sighting, found: Sighting) -> float:
+    """Between two sightings, in heights; endless if they are not of one person."""
+    shorter, taller = sorted(float(each.box[3] - each.box[1]) for each in (lost, found))
+    if taller > HEIGHT_RATIO * shorter or _is_at_edge(lost):
+        return np.inf
+    step = (found.box - lost.box).reshape(2, 2).mean(axis=0)
+    return float(np.hypot(*step)) / taller
+
+
+def _is_at_edge(sighting: Sighting) -> bool:
+    height, width = sighting.frame.grey.shape
+    left, top, right, bottom = sighting.box
+    return bool(min(left, top, width - right, height - bottom) < EDGE * (bottom - top))

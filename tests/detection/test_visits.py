@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+
+from warmsight import Detections
+from warmsight.events.visits import Visits
+from warmsight.frames.reading import Frame
+
+GREY = np.zeros((200, 400), np.uint8)
+
+
+def visits_of(stays, rate=10):
+    """The start and end of each visit. A stay is a track, its first and last second, left edge and score."""
+    visits, ended = Visits(threshold=0.5), []
+    for index in range(30 * rate if rate >= 1 else 6):
+        time = index / rate
+        rows = np.array([stay for stay in stays if stay[1] <= time <= stay[2]], float).reshape(-1, 5)
+        boxes = rows[:, 3:4] * (1, 0, 1, 0) + (0, 50, 20, 110)
+        people = Detections(boxes, rows[:, 4], rows[:, 0].astype(int))
+        changed = visits.update(Frame("gate", index, GREY, GREY, time), people)
+        ended += [visit for visit in changed if visit.has_ended]
+    return sorted((visit.first.time, visit.last.time) for visit in [*ended, *visits.end_all()])
+
+
+CASES = {
+    "one stay": ([(1, 1, 5, 100, 0.8)], [(1, 5)]),
+    "a flicker": ([(1, 1, 1.1, 100, 0.9)], []),
+    "only weak boxes": ([(1, 1, 9, 100, 0.3)], []),
+    "weak boxes prolong a visit": ([(1, 1, 2, 100, 0.8), (1, 2.1, 15, 100, 0.3)], [(1, 15)]),
+    "a gap in one track": ([(1, 1, 3, 100, 0.8), (1, 6, 8, 200, 0.8)], [(1, 8)]),
+    "a new track in the same place": ([(1, 1, 3, 100, 0.8), (2, 8, 12, 110, 0.8)], [(1, 12)]),
+    "a new track elsewhere": ([(1, 1, 3, 100, 0.8), (2, 4, 6, 200, 0.8)], [(1, 3), (4, 6)]),
+    "one leaves, another comes": ([(1, 1, 3, 0, 0.8), (2, 5, 8, 0, 0.8)], [(1, 3), (5, 8)]),
+    "much later": ([(1, 1, 3, 100, 0.8), (2, 20, 22, 100, 0.8)], [(1, 3), (20, 22)]),
+    "side by side": ([(1, 1, 5, 100, 0.8), (2, 2, 6, 110, 0.8)], [(1, 5), (2, 6)]),
+}
+
+
+@pytest.mark.parametrize(("stays", "expected"), CASES.values(), ids=CASES)
+def test_tracks_become_visits(stays, expected):
+    assert visits_of(stays) == expected
+
+
+@pytest.mark.parametrize("time", [0, 20])
+def test_one_sighting_is_enough_in_a_time_lapse(time):
+    assert visits_of([(1, time, time, 100, 0.8)], rate=0.1) == [(time, time)]
