@@ -56,7 +56,7 @@ def test_a_job_stopped_twice_ends_as_an_unbroken_one(format, detect, calls):
             assert json.loads(Path("people.txt").read_text())
     assert detect(*JOB, "--format", format, "--resume").status == 0
     assert Path("people.txt").read_bytes() == whole.encode()
-    assert calls.count == 23
+    assert calls.count == 23 + 8  # the frames of the video before the stop bear on those after it
     assert [path.name for path in Path().glob("people*")] == ["people.txt"]
 
 

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from warmsight import Detections
-from warmsight.detection.camera_motion import CameraMotion
 from warmsight.detection.tracking import Tracker
+from warmsight.saliency.alignment import scene_shift
 
 RATE = 10
 GROUND = cv2.resize(np.random.default_rng(0).integers(0, 120, (32, 80), np.uint8), (1280, 512))
@@ -17,14 +17,21 @@ def picture(lefts, pan=0):
     return grey
 
 
-def follow(frames, pan=lambda time: 0):
+def with_clock(grey, time):
+    grey[10:30, 500:520] = 100 * (int(time) % 3)
+    return grey
+
+
+def follow(frames, pan=lambda time: 0, jitter=lambda time: 0):
     """`frames` holds (time, [(left, score), ...]). Gives each frame's identities, in the same order."""
     tracker, rng, identities = Tracker(0.5), np.random.default_rng(0), []
     for time, people in frames:
         lefts = [left - pan(time) for left, _ in people]
         boxes = np.array([[left, 100, left + 30, 180] for left in lefts]).reshape(-1, 4)
-        found = Detections(boxes + rng.normal(0, 0.1, boxes.shape), np.array([score for _, score in people]))
-        identities.append(tracker.update(found, time, picture(lefts, pan(time))).track_ids.tolist())
+        boxes = boxes + rng.normal(0, 0.1, boxes.shape) + jitter(time) * np.array([1, 0, 1, 0])
+        found = Detections(boxes, np.array([score for _, score in people]))
+        grey = with_clock(picture(lefts, pan(time)), time)
+        identities.append(tracker.update(found, time, grey).track_ids.tolist())
     return identities
 
 
@@ -38,18 +45,31 @@ def walkers(time):
     [
         lambda time: (time, walkers(time)),
         lambda time: (time, walkers(2)),
-        lambda time: (time, [(left + 3 * (int(time) % 2), score) for left, score in walkers(2)]),
         lambda time: (time, []),
         lambda time: None,
         lambda time: (time, walkers(time)[: 1 if 3 < time < 4 else 2]),
     ],
-    ids=["none", "frozen picture", "frozen, with jitter", "blank frames", "no frames", "one hides the other"],
+    ids=["none", "frozen picture", "blank frames", "no frames", "one hides the other"],
 )
 def test_identities_last_through_three_seconds_of_shutter(interruption):
     frames = [interruption(t) if 2 < t < 5 else (t, walkers(t)) for t in np.arange(7 * RATE) / RATE]
     identities = follow(filter(None, frames))
     assert identities[-20:] == [[1, 2]] * 20
     assert all(each == [1, 2][: len(each)] for each in identities)
+
+
+def test_a_freeze_is_told_from_the_pixels_although_its_boxes_jitter():
+    frames = [(t, walkers(2 if 2 < t < 5 else t)) for t in np.arange(7 * RATE) / RATE]
+    assert follow(frames, jitter=lambda time: 6 * (2 < time < 5) * (round(time * RATE) % 2)) == [[1, 2]] * 70
+
+
+def test_thousands_of_people_keep_their_identities():
+    corners = np.mgrid[0:600:10, 0:500:10].reshape(2, -1).T
+    boxes, tracker = np.hstack([corners, corners + np.array([4, 9])]), Tracker(0.5)
+    for step in range(2):
+        found = Detections(boxes + 0.3 * step, np.full(3000, 0.9))
+        people = tracker.update(found, step / RATE, picture([100 + 9 * step]))
+    assert people.track_ids.tolist() == list(range(1, 3001))
 
 
 def test_someone_who_stopped_during_a_freeze_keeps_their_identity():
@@ -114,6 +134,4 @@ def test_someone_who_walks_past_in_front_keeps_apart_from_the_one_behind():
     ids=["pan", "walker", "cut", "shutter"],
 )
 def test_the_camera_moved_only_if_the_whole_scene_did(second, shift):
-    motion = CameraMotion()
-    motion(picture([100]))
-    assert motion(second) == pytest.approx(shift, abs=0.5)
+    assert scene_shift(picture([100]), second) == pytest.approx(shift, abs=0.5)

@@ -64,6 +64,9 @@ def command(
     threshold: Annotated[
         float, Option(metavar="T", min=0, max=1, help="A model's lowest score to keep.")
     ] = 0.01,
+    no_motion: Annotated[
+        bool, Option("--no-motion", help="A model judges each frame of a video alone.")
+    ] = False,
     threads: Annotated[
         int | None, Option(metavar="N", min=1, help="For a model. [default: all cores]")
     ] = None,
@@ -91,6 +94,7 @@ def command(
             images=images,
             category=category,
             threshold=threshold,
+            motion=not no_motion,
             threads=threads,
             device=device,
         )

@@ -13,7 +13,7 @@ def command(
     sources: Annotated[list[str], Argument(metavar="SOURCE", help="Images, videos, folders or patterns.")],
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the PNG files.")],
     method: Annotated[
-        str, Option(metavar="M", help="fine-grained, spectral-residual, or a model that makes maps.")
+        str, Option(metavar="M", help="fine-grained, spectral-residual, motion, or a model that makes maps.")
     ] = "default",
     fuse: Annotated[bool, Option("--fuse", help="Write the frame, with the map as its red channel.")] = False,
     crf: Annotated[
@@ -30,10 +30,10 @@ def command(
     from warmsight.frames import FrameOptions
     from warmsight.progress import with_progress
     from warmsight.saliency.map_files import MapFiles
-    from warmsight.saliency.pipeline import SaliencyMaker
+    from warmsight.saliency.pipeline import sequence_maps
 
     job = MapFiles(sources, out, FrameOptions(polarity.lower(), palette.lower(), gain, parse_size(size)))
-    outcomes = job.write(SaliencyMaker(method, threads=threads, device=device, crf=crf), fuse)
+    outcomes = job.write(sequence_maps(method, threads=threads, device=device, crf=crf), fuse)
     done = sum(with_progress(outcomes, total=len(job.sources)))
     log.info("%d of %d sources done, in %s", done, len(job.sources), out)
     raise Exit(int(done < len(job.sources)))

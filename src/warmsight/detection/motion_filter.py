@@ -44,14 +44,21 @@ def advance(motion: np.ndarray, seconds: float, camera_shift: np.ndarray) -> Non
 
 
 def surprise(motion: np.ndarray, places: np.ndarray, sureness: np.ndarray) -> np.ndarray:
-    """(people, boxes): the negative log-likelihood of each box. It is 0 for a perfect prediction."""
-    variance = motion["place_variance"][:, None] + _jitter(sureness)
-    scale = 1 / (TAILS * variance * _units(motion)[:, None] ** 2)
+    """For each person, the negative log-likelihood of their row of `places`; 0 for a perfect prediction."""
+    variance = motion["place_variance"] + _jitter(sureness)
+    scale = 1 / (TAILS * variance * _units(motion) ** 2)
     walked, stood = (
-        (TAILS + 1) / 2 * np.log((1 + (places - motion[origin][:, None]) ** 2 * scale).prod(axis=2))
+        (TAILS + 1) / 2 * np.log((1 + (places - motion[origin]) ** 2 * scale).prod(axis=1))
         for origin in ("place", "last")
     )
-    return np.minimum(walked, stood + STOPPED) + np.log((variance / JITTER**2).prod(axis=2)) / 2
+    return np.minimum(walked, stood + STOPPED) + np.log((variance / JITTER**2).prod(axis=1)) / 2
+
+
+def reach(motion: np.ndarray, most_surprise: float) -> np.ndarray:
+    """Pixels in x or y from each person's predicted centre, beyond which a sure box surprises more."""
+    deviation = np.sqrt((motion["place_variance"] + JITTER**2) * _units(motion) ** 2)[:, :2].max(axis=1)
+    walked = np.abs(motion["place"] - motion["last"])[:, :2].max(axis=1)
+    return np.sqrt(TAILS) * np.exp(most_surprise / (TAILS + 1)) * deviation + walked
 
 
 def corrected(motion: np.ndarray, places: np.ndarray, sureness: np.ndarray) -> np.ndarray:

@@ -1,22 +1,24 @@
 """All that is remembered about one camera or video, over a detector that remembers nothing."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
-from pathlib import PurePath
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from warmsight.detection.detections import Detections, check_threshold
+from warmsight.detection.rescoring import FAINTEST_SCORE, SIGHTINGS, Rescorer
+from warmsight.detection.stillness import LookSchedule
 from warmsight.frames.options import FrameOptions
 from warmsight.frames.prepare import Preparer
-from warmsight.frames.reading import Frame
+from warmsight.frames.reading import ASSUMED_RATE, Frame
+from warmsight.saliency.alignment import shrink
+from warmsight.saliency.motion import RunningBackground
 
 if TYPE_CHECKING:
     from warmsight.detection.tracking import Tracker
 
-ASSUMED_RATE = 20  # frames a second, for frames that carry no time
 WEAK_SCORE = 0.1  # a box below this continues no track
 
 
@@ -40,12 +42,16 @@ class Observation:
     frame: Frame
     time: float
     follows: bool  # whether people may be followed into it from the frame before
+    change: np.ndarray | None = None  # the motion map, perhaps smaller than the frame
+    is_skipped: bool = False  # nothing has happened, so the boxes of the frame before stand
+    passed: tuple["Observation", ...] = ()  # the frames passed over that still bear on this one
 
 
 class Stream:
     """Finds the people in the frames of one camera, given in order. Many streams may share one `Detector`.
 
     Call each stream from one thread at a time. It starts afresh when the frames' size or source changes.
+    Without `motion`, each frame is judged alone, and none is skipped.
     `options` stand in for the detector's own, `name` becomes each frame's `source`, and `first_track` is the
     first identity to hand out.
 
@@ -69,11 +75,16 @@ class Stream:
         self._threshold = detector.threshold if threshold is None else check_threshold(threshold)
         self._reports_weak_boxes = threshold is None
         self._track, self._motion = track, motion
+        self._lowest_score = WEAK_SCORE if track else self._threshold
         self._prepare = Preparer(self.options)
         self._indices, self._ticks = count(), count()
         self._identities: Iterator[int] = count(first_track)
         self._before: Frame | None = None
+        self._background, self._schedule = RunningBackground(), LookSchedule()
+        self._passed: tuple[Observation, ...] = ()
+        self._rescorer = Rescorer()
         self._tracker: Tracker | None = None
+        self._standing = Detections.empty()
 
     def push(self, pixels: np.ndarray, time: float | None = None) -> tuple[Frame, Detections]:
         """Prepare the next array, as `Detector` does, and find its people. `time` is in seconds."""
@@ -86,20 +97,53 @@ class Stream:
         observation = self.observe(frame)
         return self.conclude(observation, self.find(observation))
 
+    def pass_over(self, frame: Frame) -> None:
+        """Take a frame whose people are not wanted. Later frames get the same boxes as if they had been.
+
+        The network sees only the last few of such frames, and the tracker sees none.
+        """
+        observation = self.observe(frame)
+        self._passed = observation.passed
+        if self._motion and not observation.is_skipped:
+            self._passed = (*self._passed, replace(observation, passed=()))[-SIGHTINGS:]
+
     def observe(self, frame: Frame) -> Observation:
         height, width = frame.grey.shape
         self.detector.check_shape(width, height, frame.source or None)
-        follows = self._before is not None and _follows(frame, self._before)
-        self._before = frame
-        tick = next(self._ticks)
+        before, self._before = self._before, frame
+        passed, self._passed = self._passed, ()
+        follows, tick = frame.follows(before), next(self._ticks)
+        if not (before and follows and frame.source == before.source and frame.index > before.index):
+            self._background, self._schedule, passed = RunningBackground(), LookSchedule(), ()
         time = tick / ASSUMED_RATE if frame.time is None else frame.time
-        return Observation(frame, time, follows)
+        is_image_file = frame.time is None and frame.index == 0 and frame.source != self.name
+        if is_image_file or not self._motion:
+            return Observation(frame, time, follows, passed=passed)
+
+        # Not by ticks, which a resumed job counts from another start.
+        source_time = frame.index / ASSUMED_RATE if frame.time is None else frame.time
+        image = shrink(frame.grey)
+        is_due = self._schedule.is_due(image, source_time)
+        change = self._background.change(image) if is_due else None
+        self._background.learn(image, source_time)
+        return Observation(frame, time, follows, change, not is_due, passed)
 
     def find(self, observation: Observation) -> Detections:
-        return self.detector.find(observation.frame.grey, WEAK_SCORE if self._track else self._threshold)
+        if observation.is_skipped:
+            return Detections.empty()
+        lowest = self._lowest_score if observation.change is None else min(self._lowest_score, FAINTEST_SCORE)
+        return self.detector.find(observation.frame.grey, lowest)
 
     def conclude(self, observation: Observation, found: Detections) -> Detections:
-        return self._tracked(observation, found) if self._track else found
+        for earlier in observation.passed:
+            self._rescore(earlier, self.find(earlier))
+        self._rescore(observation, found)
+        people = self._standing[self._standing.scores >= self._lowest_score]
+        return self._tracked(observation, people) if self._track else people
+
+    def _rescore(self, observation: Observation, found: Detections) -> None:
+        if not observation.is_skipped:
+            self._standing = self._rescorer(found, observation.change, observation.frame.grey.shape)
 
     def _tracked(self, observation: Observation, people: Detections) -> Detections:
         from warmsight.detection.tracking import Tracker  # SciPy is slow to load
@@ -109,14 +153,8 @@ class Stream:
         frame = observation.frame
         # Image files may lie far apart in time, so a person in one need not be seen a second time.
         wait = frame.time is not None or frame.source == self.name
-        people = self._tracker.update(people, observation.time, frame.grey, wait)
+        if observation.is_skipped and self._tracker.has_started:
+            people = self._tracker.hold(observation.time)
+        else:
+            people = self._tracker.update(people, observation.time, frame.grey, wait)
         return people if self._reports_weak_boxes else people[people.scores >= self._threshold]
-
-
-def _follows(frame: Frame, before: Frame) -> bool:
-    """Frames of one source are a sequence, and so are the single images of one folder."""
-    if frame.grey.shape != before.grey.shape:
-        return False
-    single_images = all(each.time is None and each.index == 0 for each in (frame, before))
-    same_folder = single_images and PurePath(frame.source).parent == PurePath(before.source).parent
-    return frame.source == before.source or same_folder

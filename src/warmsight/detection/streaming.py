@@ -52,10 +52,10 @@ def _observe(
             for frame in read_frames(source, stream.options, stop):
                 if stop.is_set():
                     return
-                # Frames that are done are observed too, so that a resumed job has the same background.
-                observation = stream.observe(frame)
-                if frame.index >= done.get(source.name, 0):
-                    yield observation
+                if frame.index < done.get(source.name, 0):
+                    stream.pass_over(frame)
+                else:
+                    yield stream.observe(frame)
         except InputError as error:
             yield SourceEnd(source, str(error))
         except OSError as error:

@@ -10,10 +10,13 @@ from itertools import count
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
 from warmsight.detection import motion_filter
-from warmsight.detection.camera_motion import CameraMotion
 from warmsight.detection.detections import Detections
+from warmsight.detection.stillness import Snapshot
+from warmsight.saliency.alignment import scene_shift, shrink
+from warmsight.saliency.motion import changed_share
 
 SURE_MARGIN = 0.15  # a box this far above the threshold starts a track at once; others wait for a second
 FADED = (
@@ -21,7 +24,6 @@ FADED = (
 )
 WALKING = 0.3  # heights a second
 MEMORY = 4.0  # seconds that an unseen person is kept: longer than a shutter's freeze
-FREEZES, THAWS = 0.02, 0.05  # heights; a picture freezes if nobody moves so far, and thaws if someone does
 LONGEST_WAIT = 1.0  # seconds; where frames lie further apart, a second sighting may never come
 GONE_OUTSIDE = 0.5  # seconds, for someone who should by now have left the frame
 # A match is made if its surprise is less than what it is worth.
@@ -42,10 +44,19 @@ class Tracker:
 
     def __init__(self, strong: float, identities: Iterator[int] | None = None) -> None:
         self._strong, self._identities = strong, identities or count(1)
-        self._camera = CameraMotion()
         self._tracks = np.zeros(0, TRACK)
         self._time = self._moved = -np.inf  # of the last frame, and of the last in which someone moved
-        self._shown = np.zeros((0, 4))  # the places that were reported then
+        self._snapshot: Snapshot | None = None  # of that frame
+        self._reported = Detections.empty()
+
+    @property
+    def has_started(self) -> bool:
+        return self._snapshot is not None
+
+    def hold(self, time: float) -> Detections:
+        """In place of `update`, for a frame in which nothing has happened. It is no second sighting."""
+        self._time = time
+        return self._reported[:]
 
     def update(self, people: Detections, time: float, grey: np.ndarray, wait: bool = True) -> Detections:
         """The people of the frame `grey` who belong to a track, with `track_ids`. `time` is in seconds.
@@ -54,12 +65,14 @@ class Tracker:
         """
         places, scores = motion_filter.to_places(people.xyxy), people.scores
         sureness, strong = np.minimum(scores / self._strong, 1), scores >= self._strong
-        unmoved = FREEZES if self._moved == self._time else THAWS
         wait, self._time = wait and time - self._time < LONGEST_WAIT, time
         # A frozen picture repeats its boxes. Measuring them would erase the speeds needed afterwards.
-        moving = not _repeats(self._shown, places, strong, unmoved)
-        seconds = min(max(time - self._moved, 0), MEMORY) if moving else 0
-        motion_filter.advance(self._tracks["motion"], seconds, self._camera(grey))
+        image = shrink(grey)
+        zoom = np.divide(image.shape, grey.shape)[::-1]
+        moving = not self._is_frozen(image, people.xyxy[strong], zoom)
+        if moving:
+            shift = scene_shift(self._snapshot.image, image) / zoom if self._snapshot else np.zeros(2)
+            motion_filter.advance(self._tracks["motion"], min(max(time - self._moved, 0), MEMORY), shift)
         tracks = self._tracks[~_gone(self._tracks, time, self._moved, grey.shape[::-1])]
 
         owners, rows = _match(tracks, places, sureness)
@@ -89,15 +102,16 @@ class Tracker:
         identities[rows] = tracks["identity"][owners] * (strong[rows] | lively[owners])
         self._tracks = tracks[(tracks["identity"] > 0) | (tracks["seen"] == time)]
         if moving:
-            self._moved, self._shown = time, places[identities > 0]
-        return replace(people, track_ids=identities)[identities > 0]
+            self._moved, self._snapshot = time, Snapshot(image)
+        self._reported = replace(people, track_ids=identities)[identities > 0]
+        return self._reported[:]
 
-
-def _repeats(shown: np.ndarray, places: np.ndarray, strong: np.ndarray, unmoved: float) -> bool:
-    """Whether everyone is where they were, and nobody is new."""
-    distances = np.abs(shown[:, None, :2] - places[:, :2]).max(axis=2)
-    twins = distances < unmoved * np.exp(shown[:, 3:])
-    return bool(len(shown) and twins.any(axis=1).all() and twins[:, strong].any(axis=0).all())
+    def _is_frozen(self, image: np.ndarray, strong_boxes: np.ndarray, zoom: np.ndarray) -> bool:
+        """Only the people's own pixels count, as a camera's clock goes on ticking in a frozen picture."""
+        if self._snapshot is None or not len(self._reported):
+            return False
+        boxes = np.vstack([self._reported.xyxy, strong_boxes]) * np.tile(zoom, 2)
+        return not changed_share(self._snapshot.stirred(image), boxes).any()
 
 
 def _gone(tracks: np.ndarray, time: float, moved: float, frame_size: tuple[int, ...]) -> np.ndarray:
@@ -108,8 +122,14 @@ def _gone(tracks: np.ndarray, time: float, moved: float, frame_size: tuple[int, 
 
 def _match(tracks: np.ndarray, places: np.ndarray, sureness: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Rows of `tracks`, and the rows of `places` that continue them."""
-    worth = WORTH + WORTH_OF_BELIEF * (tracks["identity"][:, None] > 0) + WORTH_OF_SCORE * np.log(sureness)
-    gain = np.maximum(worth - motion_filter.surprise(tracks["motion"], places, sureness), 0)
+    motion = tracks["motion"]
+    reach = motion_filter.reach(motion, WORTH + WORTH_OF_BELIEF)
+    owners, rows = np.nonzero(cdist(motion["place"][:, :2], places[:, :2], "chebyshev") < reach[:, None])
+    believed = tracks["identity"][owners] > 0
+    worth = WORTH + WORTH_OF_BELIEF * believed + WORTH_OF_SCORE * np.log(sureness[rows])
+    surprise = motion_filter.surprise(motion[owners], places[rows], sureness[rows])
+    gain = np.zeros((len(tracks), len(places)))
+    gain[owners, rows] = np.maximum(worth - surprise, 0)
     owners, rows = linear_sum_assignment(gain, maximize=True)
     matched = gain[owners, rows] > 0
     return owners[matched], rows[matched]

@@ -40,6 +40,7 @@ def evaluate(
     images: str | Path | None = None,
     category: str | int | Sequence[str | int] | None = None,
     threshold: float = SCORING_THRESHOLD,
+    motion: bool = True,
     threads: int | None = None,
     device: str = "cpu",
 ) -> Comparison:
@@ -49,6 +50,7 @@ def evaluate(
     val, else everything; `protocol` to reasonable on KAIST and all elsewhere; `intervals` to whether there
     are several results. `false_alarms` is the rate per frame to give a threshold for. Models keep their
     scores from `threshold` up. `category` is the person's class in all the result files, or in each.
+    Without `motion`, models judge each frame of a video alone.
     """
     if protocol is not None:
         choose_protocol(protocol, min_height)  # a wrong call should not wait for the labels to load
@@ -88,7 +90,7 @@ def evaluate(
         detector = each if isinstance(each, Detector) else Detector(each, threads=threads, device=device)
         name = _unused(str(each) if isinstance(each, str | Path) else detector.model.name, detections)
         overlap = TrainingOverlap(detector.model.manifest)
-        detections[name] = run_model(detector, dataset.samples, threshold, overlap.look_at)
+        detections[name] = run_model(detector, dataset.samples, threshold, overlap.look_at, motion)
         note(overlap.notes(dataset), name)
         if detector.threshold >= threshold:  # else some of the boxes that detect gives were not kept
             thresholds[name] = detector.threshold

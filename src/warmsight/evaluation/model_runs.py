@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from warmsight.datasets.dataset import Sample
 from warmsight.datasets.pixels import has_picture, read_sequence, sequences
 from warmsight.detection.detections import Detections
 from warmsight.detection.detector import Detector
+from warmsight.detection.stream import Stream
 from warmsight.errors import UsageError
 from warmsight.frames.options import AUTOMATIC
 from warmsight.progress import with_progress
@@ -21,16 +22,17 @@ def run_model(
     samples: Sequence[Sample],
     threshold: float,
     on_frame: Callable[[np.ndarray], object] = lambda grey: None,
+    motion: bool = False,
 ) -> list[Detections]:
     """One `Detections` for each sample. A bad frame stops the job, since a partial score would mislead.
 
-    `on_frame` is shown each sample's prepared frame.
+    `on_frame` is shown each sample's prepared frame. With `motion`, video is judged as `detect` judges it.
     """
     _require_pictures(samples)
     stated = [
         replace(each, options=detector.options) if each.options == AUTOMATIC else each for each in samples
     ]
-    runs = (_run_sequence(detector, sequence, threshold) for sequence in sequences(stated))
+    runs = (_run_sequence(detector, sequence, threshold, motion) for sequence in sequences(stated))
     found = {}
     for sample, grey, people in with_progress(chain.from_iterable(runs), "Detecting", len(samples)):
         require_size(sample, grey.shape, "image")
@@ -40,11 +42,20 @@ def run_model(
 
 
 def _run_sequence(
-    detector: Detector, sequence: list[Sample], threshold: float
+    detector: Detector, sequence: list[Sample], threshold: float, motion: bool
 ) -> Iterator[tuple[Sample, np.ndarray, Detections]]:
+    stream = Stream(detector, threshold, motion=motion and _is_unbroken(sequence))
     for frame, sample in read_sequence(sequence):
         if sample:
-            yield sample, frame.grey, detector.find(frame.grey, threshold)
+            yield sample, frame.grey, stream.detect(frame)
+        else:
+            stream.pass_over(frame)
+
+
+def _is_unbroken(sequence: list[Sample]) -> bool:
+    """A video, or images with no gap between them. Frames picked from a recording are judged alone."""
+    steps = {after.place - before.place for before, after in pairwise(sequence)}
+    return sequence[0].video is not None or steps == {1}
 
 
 def _require_pictures(samples: Sequence[Sample]) -> None:

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import PurePath
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from warmsight.frames.options import AUTOMATIC, FrameOptions
 from warmsight.frames.prepare import Preparer
 from warmsight.frames.sources import Source
 from warmsight.frames.stills import read_pages
+
+ASSUMED_RATE = 20  # frames a second, for frames that carry no time
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,15 @@ class Frame:
     dropped: int | None = None  # frames of a live stream passed over so far
     clock: datetime | None = None  # when a live frame arrived, in this machine's time zone
     capture: Capture = field(default_factory=Capture)  # when and where a still was taken
+
+    def follows(self, before: "Frame | None") -> bool:
+        """Frames of one source are a sequence, and so are the single images of one folder."""
+        if before is None or self.grey.shape != before.grey.shape:
+            return False
+        if self.source == before.source:
+            return True
+        single_images = all(each.time is None and each.index == 0 for each in (self, before))
+        return single_images and PurePath(self.source).parent == PurePath(before.source).parent
 
 
 def read_frames(

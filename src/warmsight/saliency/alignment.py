@@ -77,8 +77,7 @@ class Reference:
 
     @cached_property
     def relief(self) -> np.ndarray:
-        """The range of levels around each pixel."""
-        return cv2.morphologyEx(self.image, cv2.MORPH_GRADIENT, NEIGHBOURS)
+        return relief(self.image)
 
     @cached_property
     def _edges(self) -> tuple[np.ndarray, np.ndarray]:
@@ -141,6 +140,11 @@ def scene_shift(before: np.ndarray, now: np.ndarray) -> np.ndarray:
     agreeing = np.count_nonzero(np.abs(shifts - shift).max(axis=1) < 1)  # across a cut, they do not
     trusted = agreeing >= max(FEWEST_POINTS, len(shifts) / 2)
     return shift * (trusted & (np.abs(shift) > STILL)) * now.shape[::-1] / FLOW_SIZE
+
+
+def relief(image: np.ndarray) -> np.ndarray:
+    """The range of levels around each pixel."""
+    return cv2.morphologyEx(image, cv2.MORPH_GRADIENT, NEIGHBOURS)
 
 
 def sparse(image: np.ndarray) -> np.ndarray:

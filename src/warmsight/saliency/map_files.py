@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import cv2
@@ -12,9 +12,9 @@ import numpy as np
 from warmsight.errors import InputError, UsageError
 from warmsight.files import exclusive, is_vacant, write_atomically
 from warmsight.frames.options import AUTOMATIC, FrameOptions
-from warmsight.frames.reading import read_frames
+from warmsight.frames.reading import Frame, read_frames
 from warmsight.frames.sources import MAPS_MARKER, Source, find_sources, mirrored_paths
-from warmsight.saliency.pipeline import SaliencyMaker, detector_input
+from warmsight.saliency.pipeline import detector_input
 
 log = logging.getLogger(__name__)
 
@@ -45,12 +45,12 @@ class MapFiles:
                 if os.path.lexists(path):
                     raise UsageError(f"{path} exists, and may not be an earlier map; choose another --out")
 
-    def write(self, make: SaliencyMaker, fuse: bool = False) -> Iterator[bool]:
+    def write(self, make: Callable[[Frame], np.ndarray], fuse: bool = False) -> Iterator[bool]:
         """Do one source after another, and give whether each was read to its end."""
         with exclusive(self._folder):
             yield from self._write(make, fuse)
 
-    def _write(self, make: SaliencyMaker, fuse: bool) -> Iterator[bool]:
+    def _write(self, make: Callable[[Frame], np.ndarray], fuse: bool) -> Iterator[bool]:
         if self._owned:
             self._folder.mkdir(parents=True, exist_ok=True)
             (self._folder / MAPS_MARKER).touch()
@@ -58,7 +58,7 @@ class MapFiles:
             try:
                 for frame in read_frames(source, self._options):
                     alone = frame.time is None and frame.index == 0
-                    picture = detector_input(frame.grey, make(frame.grey), "fused" if fuse else "saliency")
+                    picture = detector_input(frame.grey, make(frame), "fused" if fuse else "saliency")
                     save_png(
                         self._folder / (f"{stem}.png" if alone else f"{stem}/{frame.index:06}.png"), picture
                     )

@@ -1,5 +1,6 @@
 """From a prepared frame to its saliency map, and from both to what a detector reads."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -8,14 +9,18 @@ import cv2
 import numpy as np
 
 from warmsight.errors import UsageError
+from warmsight.frames.reading import ASSUMED_RATE, Frame
 from warmsight.models.manifest import LearnedSaliencyStage, StaticSaliencyStage
 from warmsight.models.model import SHIPPED_NAMES, Model, load_model
+from warmsight.saliency.alignment import shrink
 from warmsight.saliency.crf import DenseCrf
 from warmsight.saliency.fusion import fuse, to_8_bit
+from warmsight.saliency.motion import RunningBackground
 from warmsight.saliency.static import STATIC_METHODS, static_saliency
 
 InputKind = Literal["thermal", "saliency", "fused"]
 
+MOTION = "motion"
 MAX_NETWORK_PIXELS = 2**21  # a larger frame is shrunk for the network, whose memory grows with it
 
 
@@ -38,8 +43,12 @@ class SaliencyMaker:
             if model_or_method in STATIC_METHODS:
                 self._make = partial(static_saliency, method=model_or_method)
                 return
+            if model_or_method == MOTION:
+                raise UsageError(
+                    "motion maps need a video; write them with warmsight saliency --method motion"
+                )
             if model_or_method not in SHIPPED_NAMES and not Path(model_or_method).exists():
-                names = ", ".join([*STATIC_METHODS, *SHIPPED_NAMES])
+                names = ", ".join([*STATIC_METHODS, MOTION, *SHIPPED_NAMES])
                 raise UsageError(f"no method or model {model_or_method}; give {names}, a run or an export")
 
         model = load_model(model_or_method)
@@ -69,6 +78,37 @@ class SaliencyMaker:
 
     def _from_head(self, grey: np.ndarray) -> np.ndarray:
         return cv2.resize(self._graph(_within_limit(self._resize.apply(grey)))["saliency"], grey.shape[::-1])
+
+
+class MotionMaps:
+    """Makes the motion map of each frame, in order, from those before it. It is empty where there is none."""
+
+    def __init__(self, crf: bool = False) -> None:
+        self._crf = crf
+        self._before: Frame | None = None
+        self._background, self._frames = RunningBackground(), 0
+
+    def __call__(self, frame: Frame) -> np.ndarray:
+        if not frame.follows(self._before):
+            self._background, self._frames = RunningBackground(), 0
+        image = shrink(frame.grey)
+        change = self._background.change(image)
+        self._background.learn(image, self._frames / ASSUMED_RATE if frame.time is None else frame.time)
+        self._before, self._frames = frame, self._frames + 1
+        if change is None:
+            return np.zeros(frame.grey.shape, np.float32)
+        change = cv2.resize(change, frame.grey.shape[::-1])
+        return DenseCrf()(frame.grey, change) if self._crf else change
+
+
+def sequence_maps(
+    method: str, *, threads: int | None = None, device: str = "cpu", crf: bool | None = None
+) -> Callable[[Frame], np.ndarray]:
+    """As `SaliencyMaker`, for frames that come in order, so that the method may be `motion` too."""
+    if method == MOTION:
+        return MotionMaps(bool(crf))
+    make = SaliencyMaker(method, threads=threads, device=device, crf=crf)
+    return lambda frame: make(frame.grey)
 
 
 def _within_limit(grey: np.ndarray) -> np.ndarray:

@@ -1,0 +1,93 @@
+"""Raising the scores of boxes that move. A box that stands still keeps the score that its frame gives it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from warmsight.boxes import area, clip, intersection, iou_matrix
+from warmsight.detection.detections import Detections
+from warmsight.saliency.motion import changed_share
+
+FAINTEST_SCORE = 0.05  # a box below this is not raised
+SIGHTINGS = 12  # frames whose evidence counts, the present one included
+ODDS = 3.0  # the factor by which motion raises the odds of a person
+PAST_WEIGHT = 0.7  # of the sightings' mean score, against the present one
+LINK_IOU = 0.3  # between a box and its sighting in the frame before
+# Parts of a box, as x1, y1, x2, y2 in its own width and height.
+TRUNK = np.array([0.25, 0.1, 0.75, 0.9])
+SURROUNDINGS = np.array([-0.5, -0.25, 1.5, 1.25])
+# By how much more of the trunk than of the surroundings has changed: where raising starts, and is full.
+CONTRASTS = (0.03, 0.3)
+
+
+class Rescorer:
+    """Takes the frames of one sequence in order. Only the last `SIGHTINGS` of them bear on its answer."""
+
+    def __init__(self) -> None:
+        self._boxes = np.zeros((0, 4))  # those that moved in the frame before
+        self._sightings = np.zeros((0, SIGHTINGS, 3))  # their score, width and height, newest first
+
+    def __call__(self, found: Detections, change: np.ndarray | None, shape: tuple[int, ...]) -> Detections:
+        """`change` is the frame's motion map, at any size, and `shape` the frame's own."""
+        candidates = np.flatnonzero(found.scores >= FAINTEST_SCORE)
+        if change is None:
+            evidence = np.zeros(len(candidates))
+        else:
+            zoom = np.tile(np.divide(change.shape, shape)[::-1], 2)
+            evidence = _motion_evidence(change, found.xyxy[candidates] * zoom)
+        moving, evidence = candidates[evidence > 0], evidence[evidence > 0]
+        sightings = self._follow(found.xyxy[moving], found.scores[moving])
+        if not len(moving):
+            return found
+
+        boxes, scores = found.xyxy.copy(), found.scores.copy()
+        rises = evidence * _full_rise(sightings[:, :, 0])
+        scores[moving] += rises
+        scores[moving] = found.scores[moving] + rises * (1 - _covered(boxes, scores, moving))
+        boxes[moving] = clip(_steadied(boxes[moving], sightings, evidence), shape[1], shape[0])
+        return replace(found, xyxy=boxes, scores=scores)[np.argsort(-scores, kind="stable")]
+
+    def _follow(self, boxes: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """(N, SIGHTINGS, 3) for each box, with zeros for the frames in which it was not seen to move."""
+        sightings = np.zeros((len(boxes), SIGHTINGS, 3))
+        sightings[:, 0] = np.column_stack([scores, boxes[:, 2:] - boxes[:, :2]])
+        if len(boxes) and len(self._boxes):
+            overlaps = iou_matrix(boxes, self._boxes)
+            links = (overlaps > LINK_IOU) * overlaps * self._sightings[:, 0, 0]
+            linked = links.any(axis=1)
+            sightings[linked, 1:] = self._sightings[links[linked].argmax(axis=1), :-1]
+        self._boxes, self._sightings = boxes, sightings
+        return sightings
+
+
+def _motion_evidence(change: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """From 0 to 1. A box on part of a passing car gets none, as its surroundings change too."""
+    corners, sizes = np.tile(boxes[:, :2], 2), np.tile(boxes[:, 2:] - boxes[:, :2], 2)
+    parts = np.vstack([corners + sizes * TRUNK, boxes, corners + sizes * SURROUNDINGS])
+    parts = clip(parts, *change.shape[::-1]).round()
+    trunk, inner, outer = changed_share(change, parts).reshape(3, -1)
+    _, inner_area, outer_area = area(parts).reshape(3, -1)
+    around = (outer * outer_area - inner * inner_area) / np.maximum(outer_area - inner_area, 1)
+    return np.interp(trunk - around, CONTRASTS, (0, 1))
+
+
+def _full_rise(scores: np.ndarray) -> np.ndarray:
+    """For (N, SIGHTINGS) scores. A box that flickers up in one frame gains next to nothing."""
+    present = scores[:, 0]
+    steady = (1 - PAST_WEIGHT) * present + PAST_WEIGHT * scores.mean(axis=1)
+    raised = ODDS * steady / (ODDS * steady + 1 - steady)
+    return np.maximum(raised - present, 0)
+
+
+def _covered(boxes: np.ndarray, scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """How far a better box lies in or around each of these, and so accounts for its motion."""
+    shared = intersection(boxes[rows, None], boxes[None]) / np.minimum.outer(area(boxes[rows]), area(boxes))
+    return (shared * (scores > scores[rows, None])).max(axis=1).clip(max=1)
+
+
+def _steadied(boxes: np.ndarray, sightings: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    """Boxes at the mean size of their sightings, as the network often cuts off a walker's legs."""
+    weights, sizes = sightings[:, :, :1], sightings[:, :, 1:]
+    mean_sizes = (weights * sizes).sum(axis=1) / weights.sum(axis=1)
+    growth = evidence[:, None] * (mean_sizes - sizes[:, 0]) / 2
+    return boxes + np.hstack([-growth, growth])
