@@ -13,6 +13,8 @@ from warmsight.errors import WarmsightError
 COMMANDS = [
     "demo",
     "detect",
+    "watch",
+    "serve",
     "evaluate",
     "saliency",
     "evaluate-saliency",

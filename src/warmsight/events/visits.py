@@ -10,9 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from warmsight.detection.detections import Detections
-from warmsight.detection.stream import ASSUMED_RATE
 from warmsight.detection.zones import EVERYWHERE, Zones
-from warmsight.frames.reading import Frame
+from warmsight.frames.reading import ASSUMED_RATE, Frame
 
 CONFIRMING = 0.3  # seconds for which a person must score above the threshold, in all
 FEWEST_SIGHTINGS = 2

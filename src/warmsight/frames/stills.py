@@ -1,5 +1,6 @@
 """Reading still images and stacks of them. Pixels come upright, as (H, W) or (H, W, 3) BGR, at full depth."""
 
+import io
 import os
 import struct
 from collections.abc import Iterator
@@ -53,7 +54,16 @@ def read_pages(path: str | Path, dump_size: tuple[int, int] | None = None) -> It
         elif is_dump(path, dump_size):
             yield from _dump_frames(Path(path), dump_size)
         else:
-            yield from _image_pages(Path(path))
+            with Path(path).open("rb") as file:
+                yield from _image_pages(file, path)
+
+
+def decode_image(content: bytes, name: str) -> np.ndarray:
+    """The first frame of an image file that is held in memory."""
+    with _naming(name):
+        for pixels in _image_pages(io.BytesIO(content), name):
+            return pixels
+    raise InputError("the file holds only thumbnails", name)
 
 
 def is_dump(path: str | Path, size: tuple[int, int] | None) -> bool:
@@ -86,7 +96,7 @@ def _read_header(file: BinaryIO, path: str | Path) -> Header:
     if start[:4] in TiffImagePlugin.PREFIXES:
         # The bare tags, as Pillow opens no TIFF whose pixels it cannot decode, such as 64-bit floats.
         tags = TiffImagePlugin.ImageFileDirectory_v2(start if start[2] == 43 else start[:8])
-        if tags.next >= os.fstat(file.fileno()).st_size:
+        if tags.next >= file.seek(0, os.SEEK_END):
             raise InputError(CUT_OFF, path)
         file.seek(tags.next)
         tags.load(file)
@@ -102,20 +112,19 @@ def _read_header(file: BinaryIO, path: str | Path) -> Header:
     return header if header.orientation in range(1, 9) else header._replace(orientation=1)
 
 
-def _image_pages(path: Path) -> Iterator[np.ndarray]:
-    with path.open("rb") as file:
-        header = _read_header(file, path)
-        if header.more_pages:
-            if max(header.bits, default=8) > (32 if len(header.bits) == 1 else 8):  # Pillow would cut them
-                raise InputError(
-                    "the pages of a TIFF stack must be 8-bit, or grey of up to 32 bits; or use .npy",
-                    path,
-                )
-            yield from _tiff_pages(file, path)
-            return
-        pixels_start = file.tell()
-        file.seek(0)
-        content = file.read()
+def _image_pages(file: BinaryIO, path: str | Path) -> Iterator[np.ndarray]:
+    header = _read_header(file, path)
+    if header.more_pages:
+        if max(header.bits, default=8) > (32 if len(header.bits) == 1 else 8):  # Pillow would cut them
+            raise InputError(
+                "the pages of a TIFF stack must be 8-bit, or grey of up to 32 bits; or use .npy",
+                path,
+            )
+        yield from _tiff_pages(file, path)
+        return
+    pixels_start = file.tell()
+    file.seek(0)
+    content = file.read()
     # JPEG decoders fill in what is missing, so look for the end marker; a thumbnail's comes earlier.
     if header.format in ("JPEG", "MPO") and content.find(b"\xff\xd9", pixels_start) < 0:
         raise InputError(CUT_OFF, path)
@@ -134,7 +143,7 @@ def _upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
     return pixels[::rows, ::columns]
 
 
-def _tiff_pages(file: BinaryIO, path: Path) -> Iterator[np.ndarray]:
+def _tiff_pages(file: BinaryIO, path: str | Path) -> Iterator[np.ndarray]:
     """Pillow goes on from page to page, where OpenCV would start from the first each time."""
     file.seek(0)
     stack = TiffImagePlugin.TiffImageFile(file)

@@ -1,0 +1,1 @@
+"""Detection over HTTP, for recorders that speak to DeepStack or CodeProject.AI."""
