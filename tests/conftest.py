@@ -56,6 +56,13 @@ def start_camera(tmp_path_factory):
         camera.kill()
 
 
+@pytest.fixture
+def mosquitto():
+    """The MQTT broker's program."""
+    require(shutil.which("mosquitto") and shutil.which("mosquitto_pub"), "Mosquitto and its clients")
+    return shutil.which("mosquitto")
+
+
 @dataclass
 class Outcome:
     status: int
