@@ -1,6 +1,6 @@
 """Time every feature beside its peer, and print the table of docs/speed.md. Linux only.
 
-python benchmarks/speed PATH/TO/data --peer PATH/TO/PEER/bin/python [--only TEXT]
+python benchmarks/speed PATH/TO/data --peer PATH/TO/PEER/bin/python [--only TEXT]...
 """
 
 import argparse
@@ -69,6 +69,14 @@ def contests(data: Path, peer_python: Path) -> Iterator[Contest]:
         alone = name in ("raw", "jet", "small-jet")
         rival = [] if alone else [("Ultralytics' ONNX predict", peer("predict", f"{name}.npy"))]
         yield [(f"`Detector`, {label} array, `fast`", ours("detect", "fast", f"{name}.npy"))], rival
+    for label, frames in [("a quiet camera's 300", "quiet.npy"), ("a busy camera's 200", "busy.npy")]:
+        yield (
+            [(f"`Detector.stream`, {label} arrays, `default`", ours("camera", frames, "motion"))],
+            [
+                ("Ultralytics' ONNX predict", peer("predict_all", frames)),
+                ("ours with `motion=False`", ours("camera", frames, "single")),
+            ],
+        )
     yield [("`Detector.stream`, 300-frame video, tracked, `fast`", ours("stream", "clip.mp4"))], []
 
     yield (
@@ -125,9 +133,11 @@ def shown(seconds: float) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds kaist, msrs, ltd and formats")
+    parser.add_argument("data", type=Path, help="the folder that holds the data sets")
     parser.add_argument("--peer", type=Path, required=True, help="the Python that has Ultralytics")
-    parser.add_argument("--only", default="", help="just the rows whose name holds this text")
+    parser.add_argument(
+        "--only", action="append", help="just the rows whose name holds this text; may be repeated"
+    )
     parser.add_argument("--work", type=Path, default=Path("runs/speed"), help="inputs are made here, once")
     options = parser.parse_args()
     data, peer_python, here = options.data.resolve(), options.peer.absolute(), Path(__file__).resolve().parent
@@ -135,15 +145,19 @@ def main() -> None:
     os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0", ORT_DISABLE_TELEMETRY="1")
     os.environ.update(YOLO_CONFIG_DIR=str(options.work.resolve()), PYTHONPATH=str(here))
     os.chdir(options.work)
-    subprocess.run([sys.executable, here / "inputs.py", data], check=True, stdout=sys.stderr)
+    chosen = [
+        (rows, peers)
+        for rows, peers in contests(data, peer_python)
+        if any(text in label for text in options.only or [""] for label, _ in rows)
+    ]
+    words = {word for rows, peers in chosen for _, each in rows + peers for word in each.arguments}
+    subprocess.run([sys.executable, here / "inputs.py", data, *words], check=True, stdout=sys.stderr)
     subprocess.run([peer_python, here / "peer.py"], check=True, stdout=sys.stderr)
 
     print(
         "| Job | Time | Memory | Peer: its time, its memory, and how many times as long |\n|---|---|---|---|"
     )
-    for rows, peers in contests(data, peer_python):
-        if not any(options.only in label for label, _ in rows):
-            continue
+    for rows, peers in chosen:
         take_turns([contestant for _, contestant in rows + peers])
         for label, mine in rows:
             rivals = [

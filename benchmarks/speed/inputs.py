@@ -1,4 +1,4 @@
-"""Make the benchmark's inputs in the current folder, from frames that no model was trained or tuned on."""
+"""Make the inputs that the given words name, in the current folder, from frames that no model trained on."""
 
 import shutil
 import sys
@@ -8,6 +8,7 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
+from fixed_cameras import busy_camera, quiet_camera
 
 from warmsight.frames import prepare_frame
 from warmsight.training.augment.sensor import through_jpeg
@@ -51,14 +52,18 @@ def make_paper_pipeline() -> None:
 
 
 if __name__ == "__main__":
-    data = Path(sys.argv[1])
+    data, words = Path(sys.argv[1]), sys.argv[2:]
     if not Path("clip.mp4").exists():
         make_frames(data)
-    if not Path("kaist").exists():
+    if "quiet.npy" in words and not Path("quiet.npy").exists():
+        np.save("quiet.npy", quiet_camera(data, passages=1)[0])
+    if "busy.npy" in words and not Path("busy.npy").exists():
+        np.save("busy.npy", busy_camera(data))
+    if "kaist" in words and not Path("kaist").exists():
         with tarfile.open(data / "kaist/all-labels-xml.tar.xz") as archive:
             archive.extractall("kaist", filter="data")
-    if not Path("int8.onnx").exists():
+    if "network" in words and not Path("int8.onnx").exists():
         export("default", "fp32.onnx", precision="fp32")
         export("default", "int8.onnx", precision="int8", calibrate=[data / "msrs"])
-    if not Path("paper.zip").exists():
+    if "paper.zip" in words and not Path("paper.zip").exists():
         make_paper_pipeline()

@@ -33,6 +33,11 @@ def stream(video: str) -> Timed:
     return lambda: deque(detector.stream(video, track=True), maxlen=0)
 
 
+def camera(frames: str, way: str) -> Timed:
+    detector, clip = warmsight.Detector(), np.load(frames)
+    return lambda: deque(detector.stream(clip, motion=way == "motion"), maxlen=0)
+
+
 def saliency(method: str) -> Timed:
     from warmsight.saliency.pipeline import SaliencyMaker
 

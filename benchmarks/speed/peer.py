@@ -1,5 +1,6 @@
 """The peer, a one-class YOLO26n, in an environment of its own. Run as a script, this builds its graphs."""
 
+from collections import deque
 from collections.abc import Callable
 from itertools import cycle
 from pathlib import Path
@@ -22,6 +23,11 @@ def predict(frames: str) -> Callable[[], object]:
         frame if frame.ndim == 3 else cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR) for frame in np.load(frames)
     )
     return lambda: model.predict(next(each), imgsz=SIZE, verbose=False)
+
+
+def predict_all(frames: str) -> Callable[[], object]:
+    predict_next, count = predict(frames), len(np.load(frames, mmap_mode="r"))
+    return lambda: deque((predict_next() for _ in range(count)), maxlen=0)
 
 
 def openvino() -> Callable[[], object]:

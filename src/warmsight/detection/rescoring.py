@@ -8,9 +8,10 @@ from warmsight.boxes import area, clip, intersection, iou_matrix
 from warmsight.detection.detections import Detections
 from warmsight.saliency.motion import changed_share
 
-FAINTEST_SCORE = 0.05  # a box below this is not raised
+FAINTEST_SCORE = 0.07  # a box below this is not raised; weaker ones come by the hundred
 SIGHTINGS = 12  # frames whose evidence counts, the present one included
-ODDS = 3.0  # the factor by which motion raises the odds of a person
+SURE_SCORE = 0.7  # motion raises no box past this: among sure boxes, the network's order is the better one
+ODDS = 5.0  # the factor by which it raises the odds of a box, as a share of that score
 PAST_WEIGHT = 0.7  # of the sightings' mean score, against the present one
 LINK_IOU = 0.3  # between a box and its sighting in the frame before
 # Parts of a box, as x1, y1, x2, y2 in its own width and height.
@@ -25,7 +26,7 @@ class Rescorer:
 
     def __init__(self) -> None:
         self._boxes = np.zeros((0, 4))  # those that moved in the frame before
-        self._sightings = np.zeros((0, SIGHTINGS, 3))  # their score, width and height, newest first
+        self._sightings = np.zeros((0, SIGHTINGS))  # their scores, newest first
 
     def __call__(self, found: Detections, change: np.ndarray | None, shape: tuple[int, ...]) -> Detections:
         """`change` is the frame's motion map, at any size, and `shape` the frame's own."""
@@ -40,20 +41,19 @@ class Rescorer:
         if not len(moving):
             return found
 
-        boxes, scores = found.xyxy.copy(), found.scores.copy()
-        rises = evidence * _full_rise(sightings[:, :, 0])
+        scores = found.scores.copy()
+        rises = evidence * _full_rise(sightings)
         scores[moving] += rises
-        scores[moving] = found.scores[moving] + rises * (1 - _covered(boxes, scores, moving))
-        boxes[moving] = clip(_steadied(boxes[moving], sightings, evidence), shape[1], shape[0])
-        return replace(found, xyxy=boxes, scores=scores)[np.argsort(-scores, kind="stable")]
+        scores[moving] = found.scores[moving] + rises * (1 - _explained(found.xyxy, scores, moving))
+        return replace(found, scores=scores)[np.argsort(-scores, kind="stable")]
 
     def _follow(self, boxes: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        """(N, SIGHTINGS, 3) for each box, with zeros for the frames in which it was not seen to move."""
-        sightings = np.zeros((len(boxes), SIGHTINGS, 3))
-        sightings[:, 0] = np.column_stack([scores, boxes[:, 2:] - boxes[:, :2]])
+        """(N, SIGHTINGS) scores, with zeros from where a box was not seen to move."""
+        sightings = np.zeros((len(boxes), SIGHTINGS))
+        sightings[:, 0] = scores
         if len(boxes) and len(self._boxes):
             overlaps = iou_matrix(boxes, self._boxes)
-            links = (overlaps > LINK_IOU) * overlaps * self._sightings[:, 0, 0]
+            links = (overlaps > LINK_IOU) * overlaps * self._sightings[:, 0]
             linked = links.any(axis=1)
             sightings[linked, 1:] = self._sightings[links[linked].argmax(axis=1), :-1]
         self._boxes, self._sightings = boxes, sightings
@@ -75,19 +75,12 @@ def _full_rise(scores: np.ndarray) -> np.ndarray:
     """For (N, SIGHTINGS) scores. A box that flickers up in one frame gains next to nothing."""
     present = scores[:, 0]
     steady = (1 - PAST_WEIGHT) * present + PAST_WEIGHT * scores.mean(axis=1)
-    raised = ODDS * steady / (ODDS * steady + 1 - steady)
+    steady = np.minimum(steady / SURE_SCORE, 1)
+    raised = SURE_SCORE * ODDS * steady / (ODDS * steady + 1 - steady)
     return np.maximum(raised - present, 0)
 
 
-def _covered(boxes: np.ndarray, scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """How far a better box lies in or around each of these, and so accounts for its motion."""
+def _explained(boxes: np.ndarray, scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """From 0 to 1: how far a better box, in or around each of these, accounts for its motion."""
     shared = intersection(boxes[rows, None], boxes[None]) / np.minimum.outer(area(boxes[rows]), area(boxes))
     return (shared * (scores > scores[rows, None])).max(axis=1).clip(max=1)
-
-
-def _steadied(boxes: np.ndarray, sightings: np.ndarray, evidence: np.ndarray) -> np.ndarray:
-    """Boxes at the mean size of their sightings, as the network often cuts off a walker's legs."""
-    weights, sizes = sightings[:, :, :1], sightings[:, :, 1:]
-    mean_sizes = (weights * sizes).sum(axis=1) / weights.sum(axis=1)
-    growth = evidence[:, None] * (mean_sizes - sizes[:, 0]) / 2
-    return boxes + np.hstack([-growth, growth])

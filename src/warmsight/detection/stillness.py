@@ -49,10 +49,10 @@ class LookSchedule:
         """Take every frame in order, as an image from `shrink`. `time` is in seconds."""
         next_time = time + (time - self._time)
         in_time = time > self._time and next_time - self._looked <= LOOK_PERIOD + 1e-6
-        stirred = self._seen is None or bool(self._seen.stirred(image).any())
-        # The frame after a change is seen too, as a doubtful person's track needs a second sighting.
-        due = stirred or self._has_stirred or not in_time
-        self._time, self._has_stirred = time, stirred
+        # The frame after a change is seen untested, as a doubtful person's track needs a second sighting.
+        follows_change, self._time = self._has_stirred, time
+        self._has_stirred = not follows_change and (self._seen is None or self._seen.stirred(image).any())
+        due = bool(self._has_stirred or follows_change or not in_time)
         if due:
             self._seen, self._looked = Snapshot(image), time
         return due

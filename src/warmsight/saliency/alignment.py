@@ -13,7 +13,7 @@ FAINTEST_EDGE = 5  # grey levels, across three pixels
 FEWEST_EDGES = 24
 GAINS = (0.25, 4.0)  # beyond these, it is another scene
 # The misfit at edges, as a share of their height: about half the pixels by which they have slipped.
-GOOD_FIT, WORST_FIT = 0.08, 0.25
+GOOD_FIT, WORST_FIT = 0.12, 0.25
 
 FLOW_SIZE = (160, 128)
 FLOW_GRID = np.array([(x, y) for x in range(14, 160, 22) for y in range(12, 128, 21)], np.float32)
@@ -70,9 +70,10 @@ class Reference:
         misfit = self._misfit(best, image)
         if misfit > GOOD_FIT:
             x, y = scene_shift(_with_levels_of(self.image, image), image)
-            moved = fit_gain(Alignment(x, y).shifted(self.image, self.image), image)._replace(x=x, y=y)
-            if (moved_misfit := self._misfit(moved, image)) < misfit:
-                best, misfit = moved, moved_misfit
+            if x or y:
+                moved = fit_gain(Alignment(x, y).shifted(self.image, self.image), image)._replace(x=x, y=y)
+                if (moved_misfit := self._misfit(moved, image)) < misfit:
+                    best, misfit = moved, moved_misfit
         return best if misfit <= WORST_FIT else None
 
     @cached_property
@@ -117,13 +118,12 @@ def fit_gain(before: np.ndarray, now: np.ndarray) -> Alignment:
     dark, bright = order[:half], order[-half:]
     rise, run = new[bright] - new[dark], old[bright] - old[dark]
     gain = quantile((rise + 1e-3) / (np.abs(run) + 1e-3), 0.5)
-    for _ in range(2):
-        errors = new - gain * old
-        errors = np.abs(errors - quantile(errors, 0.5))
-        close = errors <= 4 * quantile(errors, 0.5) + 1
-        old_mean, old_deviation = (each.item() for each in cv2.meanStdDev(old[close]))
-        new_mean, new_deviation = (each.item() for each in cv2.meanStdDev(new[close]))
-        gain = (new_deviation + 1e-3) / (old_deviation + 1e-3)
+    errors = new - gain * old
+    errors = np.abs(errors - quantile(errors, 0.5))
+    close = errors <= 4 * quantile(errors, 0.5) + 1
+    old_mean, old_deviation = (each.item() for each in cv2.meanStdDev(old[close]))
+    new_mean, new_deviation = (each.item() for each in cv2.meanStdDev(new[close]))
+    gain = (new_deviation + 1e-3) / (old_deviation + 1e-3)
     return Alignment(gain=gain, offset=new_mean - gain * old_mean)
 
 
