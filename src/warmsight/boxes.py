@@ -33,7 +33,7 @@ def iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def iou_matrix(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """(N, M) intersection over union of every pair from (N, 4) and (M, 4) boxes."""
-    return iou(first[:, None], second[None])
+    return iou(first[:, None], np.asfortranarray(second)[None])  # whole columns are read much faster
 
 
 def clip(boxes: np.ndarray, width: float, height: float) -> np.ndarray:

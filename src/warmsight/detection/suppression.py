@@ -30,7 +30,9 @@ def merge_looks(looks: list[Look], threshold: float, max_iou: float) -> tuple[np
     kept = suppress(boxes, scores, threshold, max_iou)
     if len(looks) == 1 or not len(kept):
         return boxes[kept], scores[kept]
-    voters = np.union1d(kept, np.flatnonzero(scores >= FAINTEST_VOTE))
+    has_vote = scores >= FAINTEST_VOTE
+    has_vote[kept] = True
+    voters = np.flatnonzero(has_vote)
     overlapping = iou_matrix(boxes[kept], boxes[voters]) > max_iou
     look_of = np.repeat(np.arange(len(looks)), [len(look.scores) for look in looks])[voters]
     votes = np.zeros((len(kept), len(looks)), np.float32)
