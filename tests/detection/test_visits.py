@@ -24,6 +24,9 @@ def visits_of(stays, rate=10):
 CASES = {
     "one stay": ([(1, 1, 5, 100, 0.8)], [(1, 5)]),
     "a flicker": ([(1, 1, 1.1, 100, 0.9)], []),
+    "a second of doubtful boxes": ([(1, 1, 2, 100, 0.51)], []),
+    "many doubtful boxes": ([(1, 1, 5, 100, 0.51)], [(1, 5)]),
+    "a second box on one person": ([(1, 1, 5, 100, 0.8), (2, 2, 4, 102, 0.8)], [(1, 5)]),
     "only weak boxes": ([(1, 1, 9, 100, 0.3)], []),
     "weak boxes prolong a visit": ([(1, 1, 2, 100, 0.8), (1, 2.1, 15, 100, 0.3)], [(1, 15)]),
     "a gap in one track": ([(1, 1, 3, 100, 0.8), (1, 6, 8, 200, 0.8)], [(1, 8)]),

@@ -1,6 +1,6 @@
 """From tracked boxes to visits: one for each time that a person comes into view.
 
-The constants are tuned on the training clips, by the measure of benchmarks/event_quality.py.
+The constants are tuned on CAMEL's training and validation clips, by benchmarks/event_quality.py.
 """
 
 from collections.abc import Iterator
@@ -9,11 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from warmsight.boxes import area, intersection
 from warmsight.detection.detections import Detections
 from warmsight.detection.zones import EVERYWHERE, Zones
 from warmsight.frames.reading import ASSUMED_RATE, Frame
 
-CONFIRMING = 0.3  # seconds for which a person must score above the threshold, in all
+CONFIRMING = 0.3  # seconds of clear sightings that confirm a visit
+CLEAR_MARGIN = 0.25  # a box this far above the threshold is a clear sighting; one nearer to it counts less
+LEAST_WEIGHT = 0.15
+COVERED = 0.7  # of the smaller box; a box that shares more with a visitor's may be a second one on them
 FEWEST_SIGHTINGS = 2
 FAR_APART = 1.0  # seconds; where frames lie further apart, a second sighting may never come
 DOUBTING = 1.0  # seconds unseen after which a visit that was never confirmed is forgotten
@@ -40,7 +44,7 @@ class Visit:
     last: Sighting
     zones: dict[str, None]  # in the order of entering
     strong_sightings: int = 0
-    strong_seconds: float = 0.0
+    evidence: float = 0.0  # in seconds of clear sightings
     is_confirmed: bool = False
     has_ended: bool = False
 
@@ -62,9 +66,13 @@ class Visits:
         if frame.index == 1 and interval >= FAR_APART:
             yield from self.confirm_all()  # only now is the first frame known to be of a time lapse
         for track, box, score in zip(tracks, people.xyxy, people.scores.tolist(), strict=True):
-            self._see(track, Sighting(frame, box, score), interval)
-        for track, visit in list(self.by_track.items()):
-            if not visit.is_confirmed and _is_convincing(visit) and not self._resumes_lost_visit(track):
+            self._see(track, Sighting(frame, box, score))
+        for track in tracks:
+            visit = self.by_track.get(track)
+            if visit is None or visit.is_confirmed:
+                continue
+            self._weigh(visit, interval)
+            if _is_convincing(visit, interval) and not self._resumes_lost_visit(track):
                 visit.is_confirmed = True
                 yield visit
         for track, visit in list(self.by_track.items()):
@@ -83,19 +91,24 @@ class Visits:
         for track in list(self.by_track):
             yield from self._end(track)
 
-    def _see(self, track: int, sighting: Sighting, interval: float) -> None:
-        is_strong = sighting.score >= self._threshold
+    def _see(self, track: int, sighting: Sighting) -> None:
         if track not in self.by_track:
-            if not is_strong:
+            if sighting.score < self._threshold:
                 return
             self.by_track[track] = Visit(sighting, sighting, sighting, {})
         visit = self.by_track[track]
         visit.last = sighting
         visit.best = max(visit.best, sighting, key=_score)
         visit.zones |= dict.fromkeys(self._zones.names_at(sighting.box, sighting.frame.grey.shape))
-        if is_strong:
+
+    def _weigh(self, visit: Visit, interval: float) -> None:
+        """Add the newest sighting to the evidence for a visit."""
+        sighting = visit.last
+        margin = sighting.score - self._threshold
+        visitors = (each.last for each in self.by_track.values() if each.is_confirmed)
+        if margin >= 0 and not any(_overlap(sighting, other) for other in visitors):
             visit.strong_sightings += 1
-            visit.strong_seconds += interval
+            visit.evidence += interval * min(max(margin / CLEAR_MARGIN, LEAST_WEIGHT), 1)
 
     def _resumes_lost_visit(self, track: int) -> bool:
         """Join the new track to the nearest visit that it could go on with, if there is one."""
@@ -128,9 +141,16 @@ def _score(sighting: Sighting) -> float:
     return sighting.score
 
 
-def _is_convincing(visit: Visit) -> bool:
-    seen_twice = visit.strong_sightings >= FEWEST_SIGHTINGS
-    return visit.strong_seconds >= (CONFIRMING if seen_twice else FAR_APART)
+def _is_convincing(visit: Visit, interval: float) -> bool:
+    if interval >= FAR_APART:
+        return visit.strong_sightings > 0
+    return visit.strong_sightings >= FEWEST_SIGHTINGS and visit.evidence >= CONFIRMING
+
+
+def _overlap(one: Sighting, other: Sighting) -> bool:
+    if one.frame is not other.frame:
+        return False
+    return bool(intersection(one.box, other.box) > COVERED * min(area(one.box), area(other.box)))
 
 
 def _distance(lost: Sighting, found: Sighting) -> float:

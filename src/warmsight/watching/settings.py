@@ -24,6 +24,7 @@ VARIABLE = re.compile(r"\$\{(\w+)\}")
 PLAIN_WORDS = {
     "extra_forbidden": "unknown key",
     "missing": "this key is needed",
+    "path_type": "expected a path",
     "model_type": "expected keys with their values, on indented lines",
     "dict_type": "expected a NAME: for each entry, and no dashes",
 }
