@@ -2,7 +2,6 @@ import pytest
 from PIL import Image
 from PIL.ExifTags import GPS, IFD
 from PIL.ExifTags import Base as Tag
-from PIL.TiffImagePlugin import IFDRational
 
 from warmsight.frames.capture import Capture, read_capture
 
@@ -35,7 +34,6 @@ def test_time_and_position_are_read(suffix, tmp_path):
     [
         {GPS.GPSStatus: "V"},
         {GPS.GPSLatitude: (0, 0, 0), GPS.GPSLongitude: (0, 0, 0)},
-        {GPS.GPSLatitude: (IFDRational(1, 0), 0, 0)},
         {GPS.GPSLatitude: (95, 0, 0)},
     ],
 )

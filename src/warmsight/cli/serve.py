@@ -44,7 +44,8 @@ def command(
         detector = Detector(model, threads=threads, device=device, options=options)
         detector(generate_scene(320, 320)[0])  # the first call is slow, and Frigate waits only 0.1 s
         api = DetectionApi(detector, threshold, key)
-        logging.getLogger("warmsight.frames.prepare").addFilter(_Once())
+        for handler in logging.getLogger("warmsight").handlers:
+            handler.addFilter(_Once())
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         create_server(api, listener, MAX_WORKERS).run()
 
@@ -52,8 +53,11 @@ def command(
 class _Once(logging.Filter):
     """A colour camera would otherwise be remarked on for each of its pictures."""
 
-    has_passed = False
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
 
     def filter(self, record: logging.LogRecord) -> bool:
-        is_first, self.has_passed = not self.has_passed, True
-        return is_first
+        is_new = record.getMessage() not in self._said
+        self._said.add(record.getMessage())
+        return is_new

@@ -11,6 +11,7 @@ CROP_SIDE = 320
 SURROUNDINGS = 2.5  # the crop's side, as a multiple of the box's longer one
 SMALLEST_VIEW = 64  # pixels of the source
 LONGEST_FRAME_SIDE = 1280
+RING = 0.06  # of the frame's longer side: the radius of a ring round someone smaller than that
 CLEARANCE = 4  # pixels between the person and the line, which would otherwise hide a small one
 
 
@@ -29,7 +30,11 @@ def crop_picture(sighting: Sighting) -> np.ndarray:
 def frame_picture(sighting: Sighting, zones: Zones) -> np.ndarray:
     picture = to_canvas(sighting.frame.picture)
     draw_zones(picture, zones)
-    return _marked(picture, sighting.box, min(LONGEST_FRAME_SIDE / max(picture.shape), 1))
+    box, side = sighting.box, max(picture.shape)
+    if (box[2:] - box[:2]).max() < RING * side:  # its box would be lost in a thumbnail
+        centre = box.reshape(2, 2).mean(axis=0).astype(int).tolist()
+        cv2.circle(picture, centre, round(RING * side), GREEN, max(side // 200, 1), cv2.LINE_AA)
+    return _marked(picture, box, min(LONGEST_FRAME_SIDE / side, 1))
 
 
 def _marked(picture: np.ndarray, box: np.ndarray, scale: float) -> np.ndarray:
