@@ -29,7 +29,7 @@ class WarmShapes:
     def check_shape(self, width, height, source=None):
         """Any size will do."""
 
-    def find(self, grey, threshold=None):
+    def find(self, grey, threshold=None, is_still=True):
         self.calls += 1
         shapes = cv2.connectedComponentsWithStats((grey > 165).view(np.uint8))[2][1:]
         boxes = np.array([[x, y, x + w, y + h] for x, y, w, h, _ in shapes], float).reshape(-1, 4)

@@ -186,7 +186,7 @@ def bright_box_model(monkeypatch):
     """Stands in for any model: it boxes the bright pixels, with a score under any usual threshold."""
     opened = []
 
-    def find(self, grey, threshold):
+    def find(self, grey, threshold, is_still=True):
         people = bright_box(grey, 0.02)
         return people[people.scores >= threshold]
 

@@ -9,7 +9,8 @@ from PIL import Image
 from warmsight import FrameOptions, InputError, UsageError
 from warmsight.frames import prepare_frame
 from warmsight.frames.blank import is_blank
-from warmsight.frames.palettes import PALETTES, get_palette, recognise
+from warmsight.frames.palette_choice import choose_reading
+from warmsight.frames.palettes import PALETTES, get_palette
 from warmsight.frames.polarity import polarity_cues
 from warmsight.frames.prepare import Preparer
 from warmsight.frames.restoring import clue_table, gather_clues
@@ -150,9 +151,9 @@ def test_arrays_may_have_either_channel_order(name, step, scene, likeness):
 
 
 def test_real_cameras_are_recognised_and_photos_are_named(data, caplog):
-    assert recognise(cv2.imread(str(data / "formats/camera-jpeg/flir-laboratory.jpg")))[0] == "rainbow"
+    assert choose_reading(cv2.imread(str(data / "formats/camera-jpeg/flir-laboratory.jpg"))).name == "rainbow"
     for path in sorted((data / "dogs-people/train/images").iterdir())[::10]:
-        assert recognise(cv2.imread(str(path)))[0] == "spectra"
+        assert choose_reading(cv2.imread(str(path))).name == "spectra"
     prepare_frame(data / "formats/camera-jpeg/flir-e40.jpg")
     assert not caplog.text
     prepare_frame(data / "formats/via2/birds.jpg")
@@ -212,7 +213,7 @@ def test_an_indexed_pillow_image_gives_its_colours(scene):
 
 @pytest.mark.parametrize("frames_before", [0, 1])
 def test_a_shutter_does_not_change_the_palette(frames_before, scene, likeness, caplog):
-    prepare, jet = Preparer(source="gate.mp4"), get_palette("jet").colours[scene]
+    prepare, jet = Preparer(source="gate.mp4", quiet=True), get_palette("jet").colours[scene]
     for frame in [jet] * frames_before + [np.full_like(jet, (0, 0, 110))] * 20:
         prepare(frame)
     assert likeness(prepare(jet)[0], scene) > 0.99

@@ -83,7 +83,7 @@ def test_a_dump_needs_its_true_size(size, message, counts, tmp_path):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".tiff", ".pgm", ".bmp", ".webp", ".npy"])
-@pytest.mark.parametrize("share", [0, 0.004, 0.5, 0.98])
+@pytest.mark.parametrize("share", [0, 0.004, 0.5, 0.85])
 def test_a_cut_off_file_is_named(suffix, share, scene, tmp_path):
     path = tmp_path / f"cut{suffix}"
     np.save(path, scene) if suffix == ".npy" else Image.fromarray(scene).save(path)
@@ -121,8 +121,23 @@ def test_a_wrong_size_that_divides_the_dump_is_noticed(size, counts, tmp_path):
         list(read_pages(tmp_path / "dump.y16", size))
 
 
-@pytest.mark.parametrize("page", [lambda counts: counts / 25, lambda counts: np.dstack([counts] * 3)])
-def test_a_stack_too_deep_to_read_is_not_cut_to_8_bits(page, counts, tmp_path):
-    cv2.imwritemulti(str(tmp_path / "stack.tiff"), [page(counts)] * 2)
-    with pytest.raises(InputError, match="pages of a TIFF stack must be"):
-        list(read_pages(tmp_path / "stack.tiff"))
+@pytest.mark.parametrize("dtype", ["u1", "<u2", ">u2", "<i4", "<f4", ">f4", "<f8"])
+def test_the_numbers_of_a_dump_are_told_from_its_bytes(dtype, scene, tmp_path):
+    noisy = scene + np.random.default_rng(0).uniform(0, 2, (4, *scene.shape))
+    stack = {"u1": noisy, "u2": 7000 + 3 * noisy, "i4": 29000 + 9 * noisy}.get(dtype[-2:], noisy / 10)
+    stack.astype(dtype).tofile(tmp_path / "dump.raw")
+    assert np.array_equal(list(read_pages(tmp_path / "dump.raw", (160, 120))), stack.astype(dtype))
+
+
+@pytest.mark.parametrize("name", ["a.webp", "a.png"])
+def test_an_animation_gives_each_frame(name, scene, tmp_path):
+    first, *rest = (Image.fromarray(np.roll(scene, shift, axis=1)) for shift in range(3))
+    first.save(tmp_path / name, save_all=True, append_images=rest, lossless=True)
+    frames = [np.atleast_3d(frame)[..., 0] for frame in read_pages(tmp_path / name)]
+    assert np.array_equal(frames, [first, *rest])
+
+
+def test_a_jpeg_that_lacks_only_its_last_blocks_is_read_with_a_warning(scene, tmp_path, caplog, likeness):
+    (tmp_path / "a.jpg").write_bytes(cv2.imencode(".jpg", scene)[1][:-20])
+    assert likeness(prepare_frame(tmp_path / "a.jpg")[:100], scene[:100]) > 0.99
+    assert "a.jpg: the end of the file is missing" in caplog.text

@@ -80,6 +80,13 @@ def command(
     size: Annotated[
         str | None, Option(metavar="WxH", help="Of a headerless Y16 dump, or for a camera.")
     ] = None,
+    input_size: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            help="Pixels of a frame's short side. [default: the model's size, and a large still's own too]",
+        ),
+    ] = None,
     certificate: Annotated[
         Path | None,
         Option(metavar="FILE", help="Trust this PEM certificate: a camera's own, or its issuer's."),
@@ -93,6 +100,7 @@ def command(
     from warmsight.detection.job import DetectionJob
     from warmsight.detection.zones import Zones
     from warmsight.frames import FrameOptions
+    from warmsight.frames.notices import few_repeats
     from warmsight.frames.sources import find_sources, trusting
     from warmsight.reports.drawing import draw_people
 
@@ -119,6 +127,7 @@ def command(
         resume=resume,
         threads=threads,
         device=device,
+        input_size=input_size,
         options=FrameOptions(polarity.lower(), palette.lower(), gain, parse_size(size)),
     )
     job.sources = trusted or job.sources
@@ -127,6 +136,7 @@ def command(
     started = time.monotonic()
     with ExitStack() as stack:
         stack.enter_context(closing(job))
+        stack.enter_context(few_repeats())
         stack.enter_context(stopping_on_signals(job.stop))
         viewers = [stack.enter_context(closing(each)) for each in _viewers(job, draw, show, port)]
         recorder = stack.enter_context(open_events(events, job, resume)) if events else None

@@ -12,7 +12,7 @@ from warmsight.datasets.formats import coco, cvat, label_studio, labelme, masks,
 from warmsight.datasets.labels import LabelledFrame, Labels, Part
 from warmsight.datasets.parsing import read_yaml, sniff
 from warmsight.errors import InputError, UsageError
-from warmsight.frames.sources import VIDEO_SUFFIXES
+from warmsight.frames.file_kinds import VIDEO_SUFFIXES
 
 log = logging.getLogger(__name__)
 

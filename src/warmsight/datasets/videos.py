@@ -6,7 +6,7 @@ from pathlib import Path
 from warmsight.datasets.folder import Folder, fold, walk
 from warmsight.errors import InputError
 from warmsight.frames.drawings import is_drawing
-from warmsight.frames.sources import VIDEO_SUFFIXES
+from warmsight.frames.file_kinds import VIDEO_SUFFIXES
 
 MAX_FRAMES = 1_000_000
 

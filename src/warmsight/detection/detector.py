@@ -15,12 +15,16 @@ from warmsight.detection.detections import Detections, check_threshold
 from warmsight.detection.stream import Stream
 from warmsight.detection.streaming import SourceEnd, detect_sources
 from warmsight.detection.suppression import Look, merge_looks
+from warmsight.detection.tiles import WORTHWHILE, check_input_size, further_zooms, tiled_look
 from warmsight.errors import InputError, UsageError
 from warmsight.frames import FrameOptions, prepare_frame
 from warmsight.frames.blank import is_blank
+from warmsight.frames.borders import Region, unpadded_region
+from warmsight.frames.layouts import as_frames
 from warmsight.frames.options import AUTOMATIC
 from warmsight.frames.reading import Frame
 from warmsight.frames.sources import find_sources, trusting
+from warmsight.models.manifest import Resize
 from warmsight.models.model import Model, load_model
 from warmsight.saliency.pipeline import SaliencyMaker, detector_input
 
@@ -33,6 +37,7 @@ class Detector:
     `model` is a shipped name, a training run's folder or an export. `threads` defaults to all cores.
     `device` is `cpu`, `cuda`, `cuda:1`, or the name of another installed ONNX Runtime provider.
     `options` overrides what is otherwise guessed about each frame.
+    `input_size` is the short side, in pixels, at which every frame is seen; see `find` for its default.
     """
 
     def __init__(
@@ -42,6 +47,7 @@ class Detector:
         threads: int | None = None,
         device: str = "cpu",
         options: FrameOptions = AUTOMATIC,
+        input_size: int | None = None,
     ) -> None:
         self.model, self.options = load_model(model), options
         stages = self.model.manifest.stages
@@ -49,7 +55,10 @@ class Detector:
             raise UsageError(
                 f"{self.model.name} makes saliency maps and finds no boxes; use warmsight saliency"
             )
-        self._stage = stages.detector
+        self._stage, self.input_size = stages.detector, check_input_size(input_size)
+        if input_size and input_size < WORTHWHILE * self._stage.resize.max_short_side:
+            resize = Resize(min_short_side=input_size, max_short_side=input_size, max_enlargement=16)
+            self._stage = self._stage.model_copy(update={"resize": resize})
         self._graph = self.model.open_graph(self._stage.graph, threads=threads, device=device)
         self._saliency_maker = stages.saliency and SaliencyMaker(self.model, threads=threads, device=device)
 
@@ -78,10 +87,8 @@ class Detector:
         `certificate` is a PEM file with a camera's own certificate, or its issuer's, to trust.
         """
         stream = Stream(self, threshold, track=track, motion=motion)
-        if isinstance(source, np.ndarray) and (
-            source.ndim == 2 or (source.ndim == 3 and source.shape[2] <= 4)
-        ):
-            source = [source]
+        if isinstance(source, np.ndarray) and source.dtype.kind in "uif" and len(source):
+            source = as_frames(source)
         items = iter([source] if isinstance(source, str | os.PathLike | int) else source)
         if not (first := list(islice(items, 1))):
             return
@@ -98,8 +105,11 @@ class Detector:
         if errors:
             raise InputError("\n".join(errors))
 
-    def find(self, grey: np.ndarray, threshold: float | None = None) -> Detections:
-        """Find the people in a prepared frame: (H, W) uint8, white-hot."""
+    def find(self, grey: np.ndarray, threshold: float | None = None, *, is_still: bool = True) -> Detections:
+        """Find the people in a prepared frame: (H, W) uint8, white-hot.
+
+        A large still is also seen at its own resolution, unless the model takes one look, as `fast` does.
+        """
         threshold = self.threshold if threshold is None else check_threshold(threshold)
         height, width = grey.shape
         self.check_shape(width, height)
@@ -108,19 +118,47 @@ class Detector:
             has_map = self._saliency_maker or "saliency" in self._graph.outputs
             blank_map = partial(np.zeros, grey.shape, np.float32) if has_map else None
             return Detections(empty.xyxy, empty.scores, make_saliency=blank_map)
+        if region := unpadded_region(grey):
+            return self._find_inside(grey, region, threshold, is_still)
         saliency = self._saliency_maker(grey) if self._saliency_maker else None
+        image = detector_input(grey, saliency, self._stage.input)
         looks, maps = [], []
-        for scaled in self._stage.looks(detector_input(grey, saliency, self._stage.input)):
-            outputs = self._graph(scaled if scaled.ndim == 2 else scaled.transpose(2, 0, 1))
+        for scaled in self._stage.looks(image):
+            outputs = self._run(scaled)
             zoom = np.array([scaled.shape[1] / width, scaled.shape[0] / height] * 2, np.float32)
             looks.append(Look(outputs["boxes"] / zoom, outputs["scores"], float(zoom[1])))
             maps.append(outputs.get("saliency"))
+        largest = self._largest_zoom(min(height, width), is_still)
+        looks += [
+            tiled_look(self._run, image, zoom, threshold) for zoom in further_zooms(largest, looks[0].zoom)
+        ]
         boxes, scores = merge_looks(looks, threshold, self._stage.nms_iou)
         boxes = clip(boxes, width, height)
         inside = area(boxes) > 0
         saliency = maps[0] if saliency is None else saliency
         enlarge = None if saliency is None else partial(cv2.resize, saliency, (width, height))
         return Detections(boxes[inside], scores[inside], make_saliency=enlarge)
+
+    def _find_inside(self, grey: np.ndarray, region: Region, threshold: float, is_still: bool) -> Detections:
+        """A border takes no part in scaling or standardising."""
+        found = self.find(np.ascontiguousarray(grey[region]), threshold, is_still=is_still)
+        corner = np.array([region[1].start, region[0].start] * 2, np.float32)
+
+        def whole_map() -> np.ndarray:
+            saliency = np.zeros(grey.shape, np.float32)
+            saliency[region] = found.saliency
+            return saliency
+
+        return Detections(found.xyxy + corner, found.scores, make_saliency=found.make_saliency and whole_map)
+
+    def _run(self, image: np.ndarray) -> dict[str, np.ndarray]:
+        return self._graph(image if image.ndim == 2 else image.transpose(2, 0, 1))
+
+    def _largest_zoom(self, short_side: int, is_still: bool) -> float:
+        if self.input_size:
+            return min(self.input_size / short_side, self._stage.resize.max_enlargement)
+        is_large = short_side > self._stage.resize.max_short_side
+        return 1 if is_still and is_large and self._stage.overview else 0
 
     def check_shape(self, width: int, height: int, source: str | None = None) -> None:
         """Refuse a frame that would be huge once its short side is scaled for the network."""

@@ -71,6 +71,7 @@ class DetectionJob:
         resume: bool = False,
         threads: int | None = None,
         device: str = "cpu",
+        input_size: int | None = None,
         options: FrameOptions = AUTOMATIC,
     ) -> None:
         sources = find_sources(given, options)
@@ -89,13 +90,17 @@ class DetectionJob:
         one_by_one = self.is_live or (len(self.sources) == 1 and self.sources[0].kind == "stills")
         self._workers = 0 if one_by_one or threads < 2 else min(threads, MAX_WORKERS)
         threads -= max(self._workers - 1, 0)  # each worker is one of the network's threads itself
-        self.detector = Detector(model, threads=threads, device=device, options=options)
+        self.detector = Detector(
+            model, threads=threads, device=device, options=options, input_size=input_size
+        )
 
         manifest = self.detector.model.manifest.model_dump_json()
         settings = {"threshold": threshold, "track": track, **asdict(options), "model": digest([manifest])}
         # The further keys stand only where they are set, as the jobs of earlier releases have none.
         if not motion:
             settings["motion"] = False
+        if input_size:
+            settings["input_size"] = input_size
         if zones:
             settings["zones"] = zones.outlines()
         if track and not self._tracks_stills:

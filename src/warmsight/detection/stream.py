@@ -30,7 +30,9 @@ class FrameDetector(Protocol):
     @property
     def threshold(self) -> float: ...
 
-    def find(self, grey: np.ndarray, threshold: float | None = None) -> Detections: ...
+    def find(
+        self, grey: np.ndarray, threshold: float | None = None, *, is_still: bool = True
+    ) -> Detections: ...
 
     def check_shape(self, width: int, height: int, source: str | None = None) -> None: ...
 
@@ -132,7 +134,9 @@ class Stream:
         if observation.is_skipped:
             return Detections.empty()
         lowest = self._lowest_score if observation.change is None else min(self._lowest_score, FAINTEST_SCORE)
-        return self.detector.find(observation.frame.grey, lowest)
+        frame = observation.frame
+        is_still = frame.time is None and frame.source != self.name
+        return self.detector.find(frame.grey, lowest, is_still=is_still)
 
     def conclude(self, observation: Observation, found: Detections) -> Detections:
         for earlier in observation.passed:

@@ -22,12 +22,6 @@ def open_camera(camera: str, options: FrameOptions) -> av.container.InputContain
             with suppress(av.FFmpegError):
                 return open_input(camera, mode | {"framerate": rate}, "avfoundation")
         return open_input(camera, mode | {"framerate": MACOS_RATES[-1]}, "avfoundation")
-    if not _describe_a_picture(options):
+    if not options.describe_a_picture:
         mode["input_format"] = "gray16le"  # FFmpeg takes another format if the camera has no raw counts
     return open_input(f"/dev/video{camera}" if camera.isdecimal() else camera, mode, "v4l2")
-
-
-def _describe_a_picture(options: FrameOptions) -> bool:
-    """Whether the options are about the camera's 8-bit picture, and would spoil its raw counts."""
-    has_8_bit_gain = options.gain is not None and options.gain[1] <= 255
-    return options.palette != "auto" or options.polarity == "black-hot" or has_8_bit_gain

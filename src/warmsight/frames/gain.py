@@ -3,13 +3,18 @@
 import cv2
 import numpy as np
 
+from warmsight.frames.lookup import look_up
+
 # Distances are in spreads: the width of the narrowest band of values that holds the bulk of the scene.
-BULK = 2 / 3
+BULK, MAJORITY = 2 / 3, 0.52
 WARM, WIDEST = 0.4, 4.0  # a spread is at most WIDEST times that of the warmest part of the scene
 COLD_KNEE = 0.5  # beyond a knee the curve flattens; people are seldom on the cold side
 HOT_KNEES = np.array([0.5, 1, 2, 4, 6])
 HOT_VARIANCE = 1.5  # the hot knee is lowered until hot things add no more than this to the frame's variance
 COLDEST, FIRE = 8.0, 30.0  # nothing further from the bulk than these has a say in the gain
+APART = 6.0  # a large area this far above most of the frame is no part of the scene's bulk
+PLATEAU = 0.01  # a share of the frame with its lowest or highest value is masked or saturated
+FULL_14_BITS = 16383
 TELEMETRY_ROWS = 4
 LEVELS = 4096
 SMOOTHING = 0.1  # a new frame's share in the gain of a sequence
@@ -23,11 +28,14 @@ class Gain:
         self._window: np.ndarray | None = None  # low, centre, high, spread, hot knee
 
     def __call__(self, counts: np.ndarray) -> np.ndarray:
-        """(H, W) uint8 from (H, W) float32 counts, which it overwrites."""
+        """(H, W) uint8 from (H, W) uint16 or float32 counts, which it overwrites."""
         sample = _sorted_sample(counts)
         if not len(sample):
             return np.zeros(counts.shape, np.uint8)
-        centre, spread = _scene(sample)
+        measured = _without_plateaus(sample)
+        centre, spread = _scene(measured, counts)
+        if len(measured) < len(sample):
+            _blank_plateaus(counts, sample, measured, centre, spread)
         window = _window(counts, _mend(counts, centre, spread), centre, spread)
         # A shutter or a cut can move the whole scene at once; following slowly would blind the detector.
         if self._window is not None and _alike(window, self._window):
@@ -43,21 +51,65 @@ def linear_gain(counts: np.ndarray, low: float, high: float) -> np.ndarray:
 
 def _sorted_sample(counts: np.ndarray) -> np.ndarray:
     step = max(int((counts.size / 12_000) ** 0.5), 1)
-    sample = counts[::step, ::step]
+    inner = counts[TELEMETRY_ROWS:-TELEMETRY_ROWS] if len(counts) > 4 * TELEMETRY_ROWS else counts
+    sample = inner[::step, ::step].astype(np.float32)
     return np.sort(sample[np.isfinite(sample)])
 
 
-def _scene(sample: np.ndarray) -> tuple[float, float]:
-    """The bulk, drawn towards its warm part if it straddles that and a wide sky or a masked border."""
+def _without_plateaus(sample: np.ndarray) -> np.ndarray:
+    """A sorted sample without its masked and saturated areas, unless they are nearly all there is."""
+    first, end = np.searchsorted(sample, sample[0], "right"), np.searchsorted(sample, sample[-1])
+    inner = sample[first:end]
+    if len(inner) < 0.15 * len(sample):
+        return sample
+    # One that the scene's values run up to is only the end of the camera's range.
+    reach = np.ptp(inner[len(inner) // 20 : len(inner) - len(inner) // 20].astype(float))
+    is_masked = first > PLATEAU * len(sample) and float(inner[len(inner) // 20]) - float(sample[0]) > reach
+    is_saturated = (
+        end < (1 - PLATEAU) * len(sample) and float(sample[-1]) - float(inner[-1 - len(inner) // 20]) > reach
+    )
+    return sample[first if is_masked else 0 : end if is_saturated else None]
+
+
+def _blank_plateaus(
+    counts: np.ndarray, sample: np.ndarray, measured: np.ndarray, centre: float, spread: float
+) -> None:
+    """Give areas without data the scene's level. A person who passes the end of a narrow range stays."""
+    lowest, highest = float(sample[0]), float(sample[-1])
+    if lowest < min(measured[0], centre - 2 * COLDEST * spread):
+        counts[counts <= _as_count(lowest, counts)] = centre
+    is_saturated = highest == FULL_14_BITS or highest > max(FULL_14_BITS, centre + 2 * FIRE * spread)
+    # Without its core, the glow around a fire would be a ring, which looks more like a person than the fire.
+    glowing = np.count_nonzero(measured > (centre + highest) / 2)
+    if is_saturated and np.count_nonzero(sample > measured[-1]) > 10 * glowing:
+        counts[counts >= _as_count(highest, counts)] = centre
+
+
+def _without_hot_area(sample: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """A sorted sample without a fire or a hot wall. The ground under a wide, cold sky is neither."""
+    centre, spread = _bulk(sample, MAJORITY)
+    limit = centre + APART * spread
+    cool = sample[: np.searchsorted(sample, limit)]
+    if len(cool) > 0.95 * len(sample):
+        return sample
+    rows = max(len(counts) // 6, 1)
+    top, bottom = (np.mean(band[::4, ::4] > limit) for band in (counts[:rows], counts[-rows:]))
+    is_ground = bottom > 0.7 and top < 0.3 and len(cool) < 0.75 * len(sample)
+    return sample if is_ground else cool
+
+
+def _scene(sample: np.ndarray, counts: np.ndarray) -> tuple[float, float]:
+    """The bulk, drawn towards its warm part if it straddles that and a wide sky."""
+    sample = _without_hot_area(sample, counts)
     centre, spread = _bulk(sample)
     warm_centre, warm_spread = _bulk(sample[-int(WARM * len(sample)) :])
     spread = min(spread, WIDEST * warm_spread)
     return max(centre, warm_centre - spread / 2), spread
 
 
-def _bulk(sample: np.ndarray) -> tuple[float, float]:
+def _bulk(sample: np.ndarray, most: float = BULK) -> tuple[float, float]:
     """The centre and the width of the narrowest band that holds most of a sorted sample."""
-    for share in (BULK, 0.9, 0.99, 1):  # more, if most of the frame has one value
+    for share in (most, 0.9, 0.99, 1):  # more, if most of the frame has one value
         count = int(share * (len(sample) - 1))
         widths = sample[count:].astype(float) - sample[: len(sample) - count]
         start = int(widths.argmin())
@@ -68,16 +120,15 @@ def _bulk(sample: np.ndarray) -> tuple[float, float]:
 
 def _mend(counts: np.ndarray, centre: float, spread: float) -> np.ndarray:
     """Replace NaN, telemetry rows, and dead or hot pixels, in place. Gives the frame's 3×3 median."""
-    counts[~np.isfinite(counts)] = centre
+    if counts.dtype != np.uint16:
+        np.copyto(counts, centre, where=~np.isfinite(counts))
     if len(counts) > 4 * TELEMETRY_ROWS:
-        for rows in (counts, counts[::-1]):
-            steps = np.sort(np.abs(np.diff(rows[: TELEMETRY_ROWS + 1], axis=0)))[:, rows.shape[1] // 2]
-            if len(breaks := np.flatnonzero(steps > 2 * spread)):
-                rows[: breaks[-1] + 1] = rows[breaks[-1] + 1]
+        _replace_telemetry(counts, spread)
+        _replace_telemetry(counts[::-1], spread)
     smooth = cv2.medianBlur(counts, 3)
     # Real detail, such as a small head, stands beside other contrast; a faulty pixel stands alone.
     departure = cv2.absdiff(counts, smooth)
-    rows, columns = np.divmod(np.flatnonzero(departure > 2 * spread), counts.shape[1])
+    rows, columns = np.divmod(np.flatnonzero(departure > _as_count(2 * spread, counts)), counts.shape[1])
     around = np.ravel_multi_index(
         (rows + STEPS[:, None, None], columns + STEPS[:, None]), counts.shape, "clip"
     )
@@ -87,13 +138,30 @@ def _mend(counts: np.ndarray, centre: float, spread: float) -> np.ndarray:
     return smooth
 
 
+def _replace_telemetry(counts: np.ndarray, spread: float) -> None:
+    """Overwrite the first rows, up to one that is unlike the next as rows of a picture never are."""
+    steps = np.sort(np.abs(np.diff(counts[: 2 * TELEMETRY_ROWS + 1].astype(np.float32), axis=0)))
+    medians, highest = steps[:, counts.shape[1] // 2], steps[:, counts.shape[1] * 49 // 50]
+    usual = medians[TELEMETRY_ROWS:].max() + 0.01 * spread
+    is_break = (medians > min(2 * spread, 10 * usual)) | (
+        highest > FIRE * spread + highest[TELEMETRY_ROWS:].max()
+    )
+    if len(breaks := np.flatnonzero(is_break[:TELEMETRY_ROWS])):
+        counts[: breaks[-1] + 1] = counts[breaks[-1] + 1]
+
+
+def _as_count(value: float, counts: np.ndarray) -> float:
+    """A whole number for whole counts, so that comparing with it does not convert the frame."""
+    return int(np.clip(value, 0, 65535)) if counts.dtype == np.uint16 else float(value)
+
+
 def _window(counts: np.ndarray, smooth: np.ndarray, centre: float, spread: float) -> np.ndarray:
     sample = _sorted_sample(smooth)
     low, high = max(float(sample[len(sample) // 1000]), centre - COLDEST * spread), float(smooth.max())
     if high > centre + FIRE * spread:
         # The hottest thing away from the fire and its glow sets the top, which stays well above the noise.
         glow = np.ones((len(smooth) // 12 + 1,) * 2, np.uint8)
-        elsewhere = cv2.erode((smooth <= centre + FIRE * spread).view(np.uint8), glow)
+        elsewhere = cv2.erode((smooth <= _as_count(centre + FIRE * spread, smooth)).view(np.uint8), glow)
         noise = cv2.mean(cv2.absdiff(counts, smooth), elsewhere)[0]
         hottest = cv2.minMaxLoc(smooth, elsewhere)[1] if elsewhere.any() else high
         high = max(hottest, centre + 2 * spread, centre + 40 * noise)
@@ -120,7 +188,10 @@ def _tone(
     distance = (np.linspace(low, high, LEVELS) - centre) / spread
     curve = _bend(distance, np.where(distance < 0, COLD_KNEE, hot_knee))
     table = linear_gain(curve, curve[0], curve[-1])
-    np.clip(counts, float(low), float(high), out=counts)
-    counts -= float(low)
-    counts *= float((LEVELS - 1) / (high - low))
-    return table.take(counts.astype(np.intp), mode="clip")
+    if counts.dtype != np.uint16:
+        np.clip(counts, float(low), float(high), out=counts)
+        counts -= float(low)
+        low, high = 0, high - low
+    scale = (LEVELS - 1) / (high - low)
+    steps = cv2.addWeighted(counts, scale, counts, 0, -low * scale, dtype=cv2.CV_16U)
+    return look_up(table, steps)

@@ -32,5 +32,11 @@ class FrameOptions:
         if self.size and (min(self.size) < 1 or self.size[0] * self.size[1] > MAX_PIXELS):
             raise UsageError(f"the size must be from 1 to {MAX_PIXELS:,} pixels, not {self.size}")
 
+    @property
+    def describe_a_picture(self) -> bool:
+        """Whether these are about a camera's 8-bit picture, and would spoil its raw counts."""
+        has_8_bit_gain = self.gain is not None and self.gain[1] <= 255
+        return self.palette != "auto" or self.polarity == "black-hot" or has_8_bit_gain
+
 
 AUTOMATIC = FrameOptions()

@@ -1,7 +1,7 @@
 """The one way from a file or an array to what a network sees."""
 
-import logging
 import os
+from functools import reduce
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,60 +11,83 @@ import numpy as np
 from PIL import Image
 
 from warmsight.errors import InputError
-from warmsight.frames.blank import is_blank
+from warmsight.frames.borders import Region, find_picture, padded
+from warmsight.frames.counts import in_right_byte_order, without_rollover
+from warmsight.frames.false_colour import FalseColour, to_levels
+from warmsight.frames.formats.radiometric import Radiometric
 from warmsight.frames.gain import Gain, linear_gain
+from warmsight.frames.halves import ONLY_PICTURE_HALF, picture_half
+from warmsight.frames.interlacing import deinterlaced
+from warmsight.frames.layouts import as_frames
 from warmsight.frames.limits import check_size
+from warmsight.frames.notices import Notices
 from warmsight.frames.options import AUTOMATIC, FrameOptions
-from warmsight.frames.palettes import erase_captions, get_palette, is_grey, recognise
+from warmsight.frames.overlays import without_overlays
+from warmsight.frames.palette_choice import BRIGHTNESS, MOSTLY_GREY, coloured_share
+from warmsight.frames.palettes import PALETTES
 from warmsight.frames.polarity import DOUBT, PolarityGuess
-from warmsight.frames.stills import read_pages
-
-log = logging.getLogger(__name__)
-
-PALETTE_DOUBT = 2.0  # palettes are seldom reversed
-MIRRORED_PALETTES = ("jet", "hue")  # swapping red and blue reverses these
+from warmsight.frames.registration import find_view, warp
+from warmsight.frames.stills import read_stills
 
 
 def prepare_frame(frame: str | Path | np.ndarray, options: FrameOptions = AUTOMATIC) -> np.ndarray:
     """An image file, or an array of any depth, grey, BGR or RGB, as (H, W) uint8, white-hot."""
     if not isinstance(frame, str | os.PathLike):
         return Preparer(options)(frame)[0]
-    first, *more = islice(read_pages(frame, options.size), 2)
+    first, *more = islice(read_stills(frame, options.size), 2)
     if more:
         raise InputError("this file holds several frames; read it with Detector.stream", frame)
-    return Preparer(options, str(frame))(first)[0]
+    return Preparer(options, str(frame), quiet=True)(first)[0]
 
 
 class Preparer:
-    """Prepares the frames of one sequence in order, keeping gain and polarity steady.
+    """Prepares the frames of one sequence in order, keeping gain, palette and polarity steady.
 
-    `source` names the file or stream. Without one, and for .npy files, colours may be BGR or RGB.
+    `source` names the file or stream. Without one, and for NumPy files, colours may be BGR or RGB.
+    Unless `quiet`, it logs once how a source that is not plain grey was read.
     """
 
-    def __init__(self, options: FrameOptions = AUTOMATIC, source: str | None = None) -> None:
+    def __init__(
+        self, options: FrameOptions = AUTOMATIC, source: str | None = None, quiet: bool = False
+    ) -> None:
         self._options, self._source = options, source
-        self._either_order = source is None or source.lower().endswith(".npy")
+        self._is_array = source is None or source.lower().endswith((".npy", ".npz"))
+        self._colour = FalseColour(options.palette, self._is_array, source)
         self._gain, self._polarity = Gain(), PolarityGuess()
-        self._palette: tuple[str | None, bool] | None = None  # as `recognise` gives it
-        self._disagreements = 0
+        self._notices = Notices(None if quiet else source)
+        self._notes: list[str] = []
 
-    def __call__(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, frame: np.ndarray | Radiometric) -> tuple[np.ndarray, np.ndarray]:
         """The prepared frame, and an 8-bit grey or BGR picture of the same size to draw on."""
-        pixels = _as_8_bit_if_picture(self._checked(pixels), keep_grey=self._options.gain is not None)
+        self._notes = []
+        prepared = self._radiometric(frame) if isinstance(frame, Radiometric) else self._plain(frame)
+        self._notices.say(self._notes)
+        return prepared
+
+    def _radiometric(self, frame: Radiometric) -> tuple[np.ndarray, np.ndarray]:
+        if self._options.describe_a_picture:
+            return self._plain(frame.picture)
+        picture, grey = np.ascontiguousarray(frame.picture), self._from_counts(frame.counts)
+        if (view := find_view(grey, picture)) is None:
+            self._notes.append("its raw counts do not match its picture, so the picture is read")
+            return self._plain(picture)
+        self._notes.append("read from the raw counts that it holds")
+        return warp(grey, view, picture.shape[1::-1]), picture
+
+    def _plain(self, frame: Any) -> tuple[np.ndarray, np.ndarray]:
+        pixels = self._mended(self._checked(frame))
+        pixels = _as_8_bit_if_picture(pixels, keep_grey=self._options.gain is not None)
+        region = self._picture_region(pixels)
+        inside = pixels if region is None else pixels[region]
         if pixels.dtype != np.uint8 or (self._options.gain and pixels.ndim == 2):
-            grey = self._from_counts(pixels)
-            return grey, grey
-        picture = np.ascontiguousarray(pixels)
-        if picture.ndim == 2:
-            grey, doubt = picture, DOUBT
-        elif self._options.palette == "none" or is_grey(picture):
-            grey, doubt = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), DOUBT
+            self._notes.append("read as raw counts or temperatures")
+            grey, picture = self._from_counts(inside), None
         else:
-            grey, picture, doubt = self._from_colour(picture)
-        polarity = self._options.polarity
-        if polarity == "black-hot" or (polarity == "auto" and self._polarity.is_inverted(grey, doubt)):
-            grey = cv2.bitwise_not(grey)
-        return grey, picture
+            grey, is_rgb = self._from_picture(np.ascontiguousarray(inside))
+            picture = np.ascontiguousarray(pixels[..., ::-1] if is_rgb else pixels)
+        if region is not None:
+            grey = padded(grey, region, pixels.shape[:2])
+        return grey, grey if picture is None else picture
 
     def _checked(self, frame: Any) -> np.ndarray:
         """The frame as (H, W) or (H, W, 3)."""
@@ -73,51 +96,84 @@ class Preparer:
         if pixels.dtype.kind not in "uif":
             kind = pixels.dtype if isinstance(frame, np.ndarray) else type(frame).__name__
             raise InputError(f"a frame must be a path or an array of numbers, not {kind}", self._source)
-        if pixels.ndim == 3 and pixels.shape[2] > 4 and len(pixels) in (1, 3):
-            pixels = np.moveaxis(pixels, 0, 2)
-        if pixels.ndim == 3 and 1 <= pixels.shape[2] <= 4:
+        if self._is_array:
+            pixels = _only_frame(pixels, self._source)
+        if pixels.ndim == 3:
             pixels = pixels[..., :3] if pixels.shape[2] > 2 else pixels[..., 0]
-        elif pixels.ndim != 2:
-            raise InputError(f"a frame must be (H, W) or (H, W, channels), not {pixels.shape}", self._source)
         check_size(pixels.shape[1], pixels.shape[0], self._source)
         return pixels
 
+    def _mended(self, pixels: np.ndarray) -> np.ndarray:
+        """16-bit counts as the camera meant them."""
+        if pixels.ndim != 2 or pixels.itemsize != 2 or pixels.dtype.kind == "f":
+            return pixels
+        pixels = pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
+        if rows := picture_half(pixels):
+            self._notes.append(ONLY_PICTURE_HALF)
+            return padded(pixels[rows].astype(np.uint8), (rows, slice(None)), pixels.shape)
+        ordered = in_right_byte_order(pixels)
+        unwrapped = without_rollover(ordered)
+        if ordered is not pixels:
+            self._notes.append("its bytes were in the wrong order")
+        if unwrapped is not ordered:
+            self._notes.append("its values rolled over, and were unwrapped")
+        return unwrapped
+
+    def _picture_region(self, pixels: np.ndarray) -> Region | None:
+        if rows := picture_half(pixels):
+            self._notes.append(ONLY_PICTURE_HALF)
+            return rows, slice(None)
+        if region := find_picture(pixels):
+            self._notes.append("its border is left out")
+        return region
+
     def _from_counts(self, pixels: np.ndarray) -> np.ndarray:
-        counts = pixels.astype(np.float32, order="C")
         black_hot = self._options.polarity == "black-hot"
         if self._options.gain:
-            grey = linear_gain(counts, *self._options.gain)
+            grey = linear_gain(pixels.astype(np.float32), *self._options.gain)
             return cv2.bitwise_not(grey) if black_hot else grey
-        return self._gain(-counts if black_hot else counts)
+        counts: np.ndarray = pixels.astype(np.uint16 if pixels.dtype == np.uint16 else np.float32, order="C")
+        if black_hot:
+            counts = ~counts if counts.dtype == np.uint16 else -counts
+        return self._gain(counts)
 
-    def _from_colour(self, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-        name, swapped = self._steady_palette(picture)
-        if swapped:
-            picture = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
-        if name is None or name == "none":
-            return cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), picture, PALETTE_DOUBT
-        doubt = 0 if self._either_order and name in MIRRORED_PALETTES else PALETTE_DOUBT
-        grey = get_palette(name).to_grey(picture)
-        erase_captions(grey, picture)
-        return grey, picture, doubt
+    def _from_picture(self, picture: np.ndarray) -> tuple[np.ndarray, bool]:
+        """White-hot levels, and whether the picture turned out to be RGB."""
+        if picture.ndim == 2:
+            grey, whiteness, doubt, is_rgb = picture, picture, DOUBT, False
+        else:
+            reading = self._colour.reading(picture)
+            is_rgb, doubt = reading.is_rgb, self._colour.doubt(reading, picture)
+            picture = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR) if is_rgb else picture
+            grey, whiteness = to_levels(picture, reading), reduce(cv2.min, cv2.split(picture))
+            if reading.name in PALETTES:
+                self._notes.append(f"read as the {reading.name} palette")
+            elif reading.name == BRIGHTNESS and coloured_share(picture) >= MOSTLY_GREY:
+                self._notes.append("its colours are read by their brightness")
+        if (mended := without_overlays(grey, whiteness)) is not None:
+            self._notes.append("white lines or text are painted over")
+            grey = mended
+        if (mended := deinterlaced(grey)) is not None:
+            self._notes.append("deinterlaced")
+            grey = mended
+        polarity = self._options.polarity
+        if polarity == "auto" and self._polarity.is_inverted(grey, doubt):
+            self._notes.append("turned over, as it looks black-hot (if it is not, give --polarity white-hot)")
+            polarity = "black-hot"
+        return cv2.bitwise_not(grey) if polarity == "black-hot" else grey, is_rgb
 
-    def _steady_palette(self, picture: np.ndarray) -> tuple[str | None, bool]:
-        """The sequence's palette, which changes only when many frames in a row show another."""
-        if self._options.palette != "auto":
-            return self._options.palette, self._either_order and recognise(picture, True)[1]
-        seen = recognise(picture, self._either_order)
-        if seen != self._palette and is_blank(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)):
-            return self._palette or seen  # a shutter's one colour fits many palettes
-        self._disagreements = 0 if seen == self._palette else self._disagreements + 1
-        if self._palette is None or self._disagreements > 15:
-            self._palette, self._disagreements = seen, 0
-            if seen[0] is None:
-                log.warning(
-                    "%s: this does not look thermal: its colours fit no palette, so people may be missed; "
-                    "if it is thermal, name its palette",
-                    self._source or "frame",
-                )
-        return self._palette
+
+def _only_frame(array: np.ndarray, source: str | None) -> np.ndarray:
+    frames = as_frames(array, source)
+    # Planes that are all the same are the channels of a grey picture, and any of them will do.
+    is_grey_channels = len(frames) in (3, 4) and (frames[:3] == frames[0]).all()
+    if len(frames) > 1 and not is_grey_channels:
+        raise InputError(
+            f"an array of shape {array.shape} holds {len(frames)} frames; read it with Detector.stream, "
+            "or, if it is one frame, make it (H, W) or (H, W, channels)",
+            source,
+        )
+    return frames[0]
 
 
 def _as_8_bit_if_picture(pixels: np.ndarray, keep_grey: bool) -> np.ndarray:

@@ -13,7 +13,7 @@ from warmsight.frames.capture import Capture, read_capture
 from warmsight.frames.options import AUTOMATIC, FrameOptions
 from warmsight.frames.prepare import Preparer
 from warmsight.frames.sources import Source
-from warmsight.frames.stills import read_pages
+from warmsight.frames.stills import read_stills
 
 ASSUMED_RATE = 20  # frames a second, for frames that carry no time
 
@@ -49,7 +49,7 @@ def read_frames(
     if source.kind == "stills":
         if source.name != source.location:
             raise InputError("no such file", source.name)
-        for index, pixels in enumerate(read_pages(source.location, options.size)):
+        for index, pixels in enumerate(read_stills(source.location, options.size)):
             capture = Capture() if index else read_capture(source.location)
             yield Frame(source.name, index, *prepare(pixels), capture=capture)
     elif source.kind == "live":

@@ -1,6 +1,7 @@
 """From what a user names (files, folders, patterns, cameras, addresses) to a list of sources."""
 
 import glob
+import logging
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,15 +12,12 @@ from typing import Literal
 from warmsight.errors import UsageError
 from warmsight.frames.addresses import TLS_PORTS, check_address
 from warmsight.frames.drawings import without_drawings
+from warmsight.frames.file_kinds import DOWNLOAD_SUFFIXES, file_kind, holds_frames
 from warmsight.frames.options import AUTOMATIC, FrameOptions
-from warmsight.frames.stills import DUMP_SUFFIXES, IMAGE_SUFFIXES, is_dump
 from warmsight.frames.twins import colour_twins
 
-DOWNLOAD_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".mpg", ".mpeg"})
-RECORDER_SUFFIXES = {".ts", ".mts", ".m2ts", ".dav", ".asf", ".flv", ".nut", ".ogv", ".3gp", ".gif"}
-BARE_SUFFIXES = {".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg", ".y4m"}
-VIDEO_SUFFIXES = DOWNLOAD_SUFFIXES | RECORDER_SUFFIXES | BARE_SUFFIXES
-SUFFIXES = IMAGE_SUFFIXES | DUMP_SUFFIXES | VIDEO_SUFFIXES
+log = logging.getLogger(__name__)
+
 MAPS_MARKER = ".warmsight-saliency"  # marks a folder of saliency maps, which are not frames
 CAMERA = re.compile(r"\d{1,2}|/dev/video\d+|/dev/v4l/.+|video=.+")
 ADDRESS = re.compile(r"(\w{2,}):/+(.*)", re.DOTALL)
@@ -121,27 +119,33 @@ def _address(text: str) -> Source:
 
 
 def _file(path: str, options: FrameOptions) -> Source:
-    is_still = PurePath(path).suffix.lower() in IMAGE_SUFFIXES or is_dump(path, options.size)
-    return Source(path, path, "stills" if is_still else "video")
+    return Source(path, path, file_kind(path, options.size))
 
 
 def _files_under(top: str, options: FrameOptions, closed: list[OSError]) -> Iterator[str]:
-    def wanted(name: str) -> bool:
-        return PurePath(name).suffix.lower() in SUFFIXES or is_dump(name, options.size)
+    def wanted(path: str) -> bool:
+        return holds_frames(path, options.size)
 
     if not Path(top).is_dir():
         yield from filter(wanted, [top])
         return
     seen: set[str] = set()
+    has_named_twins = False
     for folder, folders, files in os.walk(top, onerror=closed.append, followlinks=True):
         real = os.path.realpath(folder)
         if real in seen or (seen and MAPS_MARKER in files):
             folders.clear()
             continue
         seen.add(real)
-        companions = colour_twins(folders) | ({"masks"} if "images" in folders else set())
+        twins = colour_twins(folders)
+        if twins and not has_named_twins:
+            log.info(
+                "%s: passed over, as are all colour folders beside thermal ones", PurePath(folder, min(twins))
+            )
+            has_named_twins = True
+        companions = twins | ({"masks"} if "images" in folders else set())
         folders[:] = sorted(name for name in folders if name[0] != "." and name not in companions)
-        yield from (str(PurePath(folder, name)) for name in files if name[0] != "." and wanted(name))
+        yield from filter(wanted, (str(PurePath(folder, name)) for name in files if name[0] != "."))
 
 
 def natural_order(path: str) -> list[str | int]:

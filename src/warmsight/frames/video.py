@@ -1,5 +1,6 @@
 """Decoding video files, at full depth, with any damage named."""
 
+import logging
 import re
 import warnings
 from collections.abc import Iterator
@@ -13,8 +14,16 @@ from av.video.reformatter import VideoReformatter
 
 from warmsight.errors import InputError
 from warmsight.frames.certificates import certificate_problem, tls_options
+from warmsight.frames.file_kinds import FLIR_VIDEO_SUFFIXES
+from warmsight.frames.formats import flir
+from warmsight.frames.formats.unread import why_unread
+from warmsight.frames.halves import NO_COLOUR, ONLY_PICTURE_HALF, picture_half
 from warmsight.frames.limits import MAX_PIXELS, check_size
+from warmsight.frames.notices import Notices
 from warmsight.frames.sources import Source
+from warmsight.frames.stills import first_bytes, naming_errors
+
+log = logging.getLogger(__name__)
 
 # No playlists: a file must not make us open other files or addresses.
 CONTAINERS = (
@@ -30,8 +39,8 @@ ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.s
 TIMEOUT = 5.0  # seconds without data after which a connection counts as lost
 PLANAR_8_BIT = {f"yuv{full}{layout}p" for full in ("", "j") for layout in (420, 422, 444)}
 FULL_RANGE = 2
+COVER_PICTURE = av.stream.Disposition.attached_pic
 CLOCK = r"(\d+):(\d+):(\d+\.?\d*)"
-TWO_HALVES = (384, 256, 3)  # InfiRay and Topdon: a picture, and below it temperatures that show as green
 TO_FULL_RANGE = ((np.arange(256) - 16) * 255 / 219).round().clip(0, 255).astype(np.uint8)
 
 # Every address gets the options of all protocols, as it may redirect to another.
@@ -42,12 +51,22 @@ def read_video(location: str, name: str) -> Iterator[tuple[np.ndarray, float]]:
     """Each frame's pixels and its time in seconds. Damage is raised after every frame that can be read."""
     if Path(location).is_file() and Path(location).stat().st_size == 0:
         raise InputError("the file is empty", name)
+    if Path(location).suffix.lower() in FLIR_VIDEO_SUFFIXES:
+        yield from _flir_frames(Path(location))
+        return
     try:
         container = open_input(f"file:{location}", FILE_OPTIONS, timeout=None)
     except av.FFmpegError as error:
         raise InputError(UNREADABLE.format(error.strerror), name) from None
     with container:
         yield from _frames(container, video_stream(container, name), name)
+
+
+def _flir_frames(path: Path) -> Iterator[tuple[np.ndarray, float]]:
+    with naming_errors(path):
+        if problem := why_unread(path, first_bytes(path)):  # other makers use the same suffix
+            raise InputError(problem, path)
+        yield from flir.read_recording(path)
 
 
 def download_video(source: Source) -> Iterator[tuple[np.ndarray, float]]:
@@ -83,6 +102,7 @@ def video_stream(container: av.container.InputContainer, name: str) -> av.VideoS
 def _frames(
     container: av.container.InputContainer, stream: av.VideoStream, name: str
 ) -> Iterator[tuple[np.ndarray, float]]:
+    _name_other_tracks(container, stream, name)
     period = 1 / float(stream.guessed_rate or stream.average_rate or 25)
     converter = VideoReformatter()
     count, start, time, end = 0, None, -period, 0.0
@@ -99,13 +119,26 @@ def _frames(
             time = frame.time - start
         end = max(end, time + max(period, float((frame.duration or 0) * (stream.time_base or 0))))
         count += 1
-        yield to_pixels(frame, converter), time
+        pixels = to_pixels(frame, converter)
+        if count == 1 and pixels.shape[0] * pixels.shape[1] < frame.height * frame.width:
+            Notices(name).say([ONLY_PICTURE_HALF])
+        yield pixels, time
     if damaged_at is not None or not count:
         raise InputError(f"the video is damaged at frame {damaged_at or 0}; {count} frames were read", name)
     declared = _declared_seconds(container, stream, start or 0)
     if declared > end + max(0.25, 3 * period):
         raise InputError(
             f"the video is cut off after {count} frames, at {end:.1f} s of {declared:.1f} s", name
+        )
+
+
+def _name_other_tracks(container: av.container.InputContainer, stream: av.VideoStream, name: str) -> None:
+    tracks = [each for each in container.streams.video if not each.disposition & COVER_PICTURE]
+    if len(tracks) > 1:
+        log.warning(
+            "%s: it holds %d video tracks, and only the first (%d×%d) is read; "
+            "take out the second with: ffmpeg -i FILE -map 0:v:1 -c copy second.mkv",
+            *(name, len(tracks), stream.width, stream.height),
         )
 
 
@@ -144,18 +177,27 @@ def to_pixels(frame: av.VideoFrame, converter: VideoReformatter) -> np.ndarray:
         luma = _plane(frame, 0)
         full_range = frame.color_range == FULL_RANGE or "j" in frame.format.name
         pixels = luma.copy() if full_range else cv2.LUT(luma, TO_FULL_RANGE)
+    elif frame.format.name == "yuyv422" and _holds_counts(words := _words(frame)):
+        pixels = words.copy()
     elif frame.format.name.startswith("gray"):
         pixels = converter.reformat(frame, format="gray16le" if deep else "gray").to_ndarray()
     else:
         pixels = converter.reformat(frame, format="bgr48le" if deep else "bgr24").to_ndarray()
-    if pixels.shape == TWO_HALVES and _is_green(pixels[192:]) and not _is_green(pixels[:192]):
-        pixels = pixels[:192]
+    if rows := picture_half(pixels):
+        pixels = pixels[rows] if pixels.dtype == np.uint8 else pixels[rows].astype(np.uint8)  # the low bytes
     return np.rot90(pixels, round(frame.rotation / 90))
 
 
-def _is_green(picture: np.ndarray) -> bool:
-    blue, green, red = picture[::4, ::4].reshape(-1, 3).astype(np.int32).T
-    return bool(np.mean(green - np.maximum(blue, red) > 20) > 0.9)
+def _words(frame: av.VideoFrame) -> np.ndarray:
+    plane = frame.planes[0]
+    return np.frombuffer(memoryview(plane), "<u2").reshape(plane.height, -1)[:, : frame.width]
+
+
+def _holds_counts(words: np.ndarray) -> bool:
+    """Whether YUYV is 16-bit counts, as Optris and InfiRay send them: its U and V are then one high byte."""
+    high_bytes = (words[::8, : words.shape[1] // 2 * 2] >> 8).astype(np.int16)
+    blue, red = high_bytes[:, ::2], high_bytes[:, 1::2]
+    return bool(np.mean((np.abs(blue - red) <= 1) & (np.abs(blue - NO_COLOUR) > 16)) > 0.8)
 
 
 def _has_no_colour(frame: av.VideoFrame) -> bool:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from warmsight.errors import UsageError
 from warmsight.files import exclusive, refuse_overwriting
-from warmsight.frames.sources import SUFFIXES, Source
+from warmsight.frames.file_kinds import SUFFIXES
+from warmsight.frames.sources import Source
 from warmsight.results.formats import choose_format
 from warmsight.results.frame_result import CocoIds
 from warmsight.results.writer import ResultWriter

@@ -69,7 +69,7 @@ class DetectionApi:
             raise BadRequest("send a multipart form with the picture as its file `image`")
         try:
             pixels = decode_image(request.files["image"].read(), "image")
-            grey, _ = Preparer(self._detector.options, "image")(pixels)
+            grey, _ = Preparer(self._detector.options, "image", quiet=True)(pixels)
             return self._detector.find(grey, threshold)
         except InputError as error:
             raise BadRequest(str(error)) from None

@@ -1,0 +1,47 @@
+"""Undoing what goes wrong with 16-bit counts on their way into a file."""
+
+import numpy as np
+
+EDGE_ROWS = 4  # may hold telemetry, which is no evidence
+SMOOTH = 64  # a mean step between neighbours that swapped bytes never give
+SWAPPED_ROUGHNESS = 6  # times as rough as in the right order, at least
+
+
+def in_right_byte_order(counts: np.ndarray) -> np.ndarray:
+    """The (H, W) counts themselves, or a copy with the bytes swapped if they look like noise as they are."""
+    rows = _sample_rows(counts)
+    steps = _steps(rows)
+    if steps.mean() < SMOOTH or np.count_nonzero(steps) < steps.size / 20:
+        return counts
+    # Eight bits shifted to the top of sixteen are smoother when swapped too.
+    if not (rows & 255).any() or steps.mean() < SWAPPED_ROUGHNESS * _steps(rows.byteswap()).mean():
+        return counts
+    return counts.byteswap()
+
+
+def without_rollover(counts: np.ndarray) -> np.ndarray:
+    """The (H, W) counts themselves, or a view with the other sign if they wrap around their type's end."""
+    other = np.dtype(counts.dtype.str.translate(str.maketrans("ui", "iu")))
+    rows = _sample_rows(counts)
+    if 2 * _span(rows.view(other)) >= _span(rows):
+        return counts
+    # A saturated or masked area is one value at an end of the range; a wrapped scene has many at both.
+    wrapped = rows != rows.view(other)
+    if min(len(np.unique(rows[part])) for part in (wrapped, ~wrapped)) < 4:
+        return counts
+    return counts.view(other)
+
+
+def _sample_rows(counts: np.ndarray) -> np.ndarray:
+    inner = counts[EDGE_ROWS:-EDGE_ROWS] if len(counts) > 4 * EDGE_ROWS else counts
+    return inner[:: len(inner) // 24 + 1]
+
+
+def _steps(rows: np.ndarray) -> np.ndarray:
+    """Sizes of the steps between neighbours. They wrap as the counts may, and dead pixels add little."""
+    steps = np.diff(rows, append=rows[:, -1:]).astype(np.int16)
+    return np.minimum(np.abs(steps).view(np.uint16), 4096)
+
+
+def _span(counts: np.ndarray) -> int:
+    return int(counts.max()) - int(counts.min())

@@ -1,0 +1,79 @@
+"""Which axes of an array are frames, rows, columns and channels. Files and calls all ask here."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from warmsight.errors import InputError
+from warmsight.frames.palette_choice import has_listed_palette
+
+# Rows and columns of the common sensors.
+SENSORS = (
+    *((24, 32), (60, 80), (62, 80), (120, 160), (156, 206), (192, 256), (240, 320), (256, 320), (256, 336)),
+    *((288, 382), (288, 384), (480, 640), (512, 640), (768, 1024), (1024, 1280)),
+)
+FLATTENED = {rows * columns: (rows, columns) for rows, columns in SENSORS}
+MOST_CHANNELS = 4
+
+Layout = Callable[[np.ndarray], np.ndarray]
+
+
+def as_frames(array: np.ndarray, source: object = None) -> np.ndarray:
+    """A view of the array as (N, H, W) or (N, H, W, channels)."""
+    return find_layout(array, source)(array)
+
+
+def find_layout(array: np.ndarray, source: object = None) -> Layout:
+    """The way from this array, or another copy of it, to its frames."""
+    shape = array.shape
+    if array.size and array.ndim in (1, 2) and holds_flattened_frames(np.atleast_2d(array)):
+        return lambda each: each.reshape(-1, *FLATTENED[shape[-1]])
+    if array.size and (array.ndim == 2 or (array.ndim == 3 and shape[2] <= MOST_CHANNELS)):
+        return lambda each: each[None]
+    if array.size and array.ndim == 3:
+        if _has_frames_last(shape):
+            return lambda each: np.moveaxis(each, 2, 0)
+        if _has_colours_first(array):
+            return lambda each: np.moveaxis(each, 0, 2)[None]
+        return lambda each: each
+    if array.size and array.ndim == 4 and shape[3] <= MOST_CHANNELS:
+        return lambda each: each
+    if array.size and array.ndim == 4 and shape[1] <= MOST_CHANNELS:
+        return lambda each: np.moveaxis(each, 1, 3)
+    raise InputError(
+        f"an array of shape {shape} is not a frame or a stack of frames; "
+        "make it (H, W), (H, W, channels) or (frames, H, W)",
+        None if source is None else str(source),
+    )
+
+
+def holds_flattened_frames(lines: np.ndarray) -> bool:
+    """Whether each line of an (N, length) array is a whole frame, as loggers of small sensors write them."""
+    if lines.shape[1] not in FLATTENED:
+        return False
+    rows, columns = FLATTENED[lines.shape[1]]
+    if len(lines) < rows / 2 or lines.shape[1] > 4096:  # no picture has such a shape
+        return True
+    # One row further on, a flattened frame is like itself again; a picture is only less alike.
+    sample = np.nan_to_num(lines[:: len(lines) // 32 + 1].astype(np.float32))
+    whole, half = (np.abs(sample[:, gap:] - sample[:, :-gap]).mean() for gap in (columns, columns // 2))
+    return bool(whole < 0.85 * half)
+
+
+def _has_frames_last(shape: tuple[int, ...]) -> bool:
+    """Whether it is (H, W, N), as MATLAB keeps a recording."""
+    if shape[1:] in SENSORS or shape[:0:-1] in SENSORS:
+        return False
+    return shape[:2] in SENSORS or 4 * shape[2] < min(shape[:2])
+
+
+def _has_colours_first(array: np.ndarray) -> bool:
+    """Whether three or four planes are the channels of a false-colour picture, and not so many frames."""
+    if len(array) not in (3, 4):
+        return False
+    step = max(array.shape[1:]) // 160 + 1
+    sample = np.nan_to_num(np.moveaxis(array[:3, ::step, ::step], 0, 2).astype(np.float32))
+    if sample.min() < 0 or sample.max() > 255:
+        return False
+    white = 1 if sample.max() <= 1 else 255
+    return has_listed_palette(np.ascontiguousarray(sample * (255 / white), np.uint8))

@@ -1,0 +1,125 @@
+"""Painting over the white crosshairs, clocks and captions that cameras draw on their pictures.
+
+No lens gives strokes so thin, sharp and white, in straight lines or in rows of one height.
+"""
+
+import cv2
+import numpy as np
+
+WHITE, PURE = 200, 235  # the dimmest pixel of a stroke, and their mean: compression dims them
+CONTRAST = 70  # levels above the ground
+THICKEST = 6  # pixels
+SHORTEST_LINE = 13
+FEWEST_LETTERS = 4
+CAPTION_BAND = 0.2  # of the height
+MOST_STROKES = 600  # more are a texture
+NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+
+def without_overlays(grey: np.ndarray, whiteness: np.ndarray) -> np.ndarray | None:
+    """An (H, W) uint8 frame without its overlays; None if it has none.
+
+    `whiteness` is the frame itself or, for false colour, the darkest channel of each pixel.
+    """
+    if min(grey.shape) < 100 or whiteness.max() < WHITE:  # in a tiny frame, everything is thin and sharp
+        return None
+    white = _above(whiteness, WHITE)
+    sharp = cv2.subtract(white, _above(cv2.erode(whiteness, NEIGHBOURS), WHITE - CONTRAST))
+    if cv2.countNonZero(sharp) < 2 * SHORTEST_LINE:
+        return None
+    marks = white & cv2.dilate(sharp, NEIGHBOURS, iterations=2)
+    outlines = cv2.findContours(marks, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    if len(outlines) > MOST_STROKES:
+        return None
+    boxes = np.array([cv2.boundingRect(outline) for outline in outlines])
+    mended = None
+    for find_boxes, find_strokes in ((_crosshairs, _lines), (_captions, _text)):
+        for left, top, width, height in find_boxes(boxes, white):
+            margin = THICKEST + (height if find_strokes is _text else 0)  # for a sign or a unit
+            rows = slice(max(top - THICKEST, 0), top + height + THICKEST)
+            columns = slice(max(left - margin, 0), left + width + margin)
+            if (strokes := find_strokes(whiteness[rows, columns], white[rows, columns])) is not None:
+                mended = grey.copy() if mended is None else mended
+                _paint_over(mended[rows, columns], strokes)
+    return mended
+
+
+def _crosshairs(boxes: np.ndarray, white: np.ndarray) -> list[list[int]]:
+    """Crosses, and the arms of one that is open in the middle of the frame; one may touch a hot thing."""
+    shorter, longer = np.sort(boxes[:, 2:], axis=1).T
+    squares = boxes[(shorter >= SHORTEST_LINE) & (longer < 1.5 * shorter)].tolist()
+    found = [
+        [x, y, wide, tall] for x, y, wide, tall in squares if _is_cross(white[y : y + tall, x : x + wide] > 0)
+    ]
+    off_centre = np.abs(boxes[:, :2] + boxes[:, 2:] / 2 - np.divide(white.shape[::-1], 2))
+    is_arm = (longer > THICKEST) & (shorter <= THICKEST)
+    on_axes = is_arm[:, None] & (boxes[:, 2:] == shorter[:, None]) & (off_centre < THICKEST)
+    if on_axes.sum() in (3, 4) and on_axes.any(axis=0).all() and np.ptp(longer[on_axes.any(axis=1)]) <= 3:
+        found += boxes[on_axes.any(axis=1)].tolist()
+    return found
+
+
+def _is_cross(mark: np.ndarray) -> bool:
+    middles = (
+        shares[len(shares) * 2 // 5 : len(shares) * 3 // 5 + 1] for shares in (mark.mean(0), mark.mean(1))
+    )
+    return mark.mean() < 0.4 and all(middle.max() > 0.85 for middle in middles)
+
+
+def _lines(whiteness: np.ndarray, white: np.ndarray) -> np.ndarray | None:
+    """The level and upright lines, if they are most of what is white here."""
+    lines = np.zeros_like(white)
+    for along in ((1, THICKEST + 1), (THICKEST + 1, 1)):
+        lines |= cv2.morphologyEx(white, cv2.MORPH_OPEN, np.ones(along, np.uint8))
+    if cv2.countNonZero(lines) < 0.6 * cv2.countNonZero(white) or not _is_drawn(whiteness, lines, 0.75):
+        return None
+    return white & cv2.dilate(lines, NEIGHBOURS)
+
+
+def _text(whiteness: np.ndarray, white: np.ndarray) -> np.ndarray | None:
+    ground = cv2.morphologyEx(whiteness, cv2.MORPH_OPEN, np.ones((THICKEST + 1,) * 2, np.uint8))
+    strokes = white & _above(cv2.subtract(whiteness, ground), CONTRAST)
+    return strokes if _is_drawn(whiteness, strokes, 0.5) else None
+
+
+def _is_drawn(whiteness: np.ndarray, strokes: np.ndarray, sharpness: float) -> bool:
+    """Whether the strokes are thin, and this share of their contrast is lost within one pixel."""
+    if not strokes.any() or cv2.erode(strokes, np.ones((THICKEST + 1,) * 2, np.uint8)).any():
+        return False
+    near = cv2.dilate(strokes, NEIGHBOURS)
+    far = cv2.dilate(near, NEIGHBOURS, iterations=2)
+    stroke, beside, ground = (cv2.mean(whiteness, mask)[0] for mask in (strokes, near - strokes, far - near))
+    return stroke > PURE and stroke - ground > CONTRAST and stroke - beside > sharpness * (stroke - ground)
+
+
+def _captions(boxes: np.ndarray, white: np.ndarray) -> list[list[int]]:
+    """The box around each run of marks that have one top and one bottom, near the frame's top or bottom."""
+    _, tops, widths, heights = boxes.T
+    is_outer = np.abs((tops + heights / 2) / len(white) - 0.5) > 0.5 - CAPTION_BAND
+    letters = boxes[is_outer & (heights >= 7) & (heights <= 48) & (widths <= 3 * heights)]
+    runs: list[list[list[int]]] = []
+    for box in sorted(letters.tolist()):
+        if run := next((run for run in runs if _continues(run[-1], box)), None):
+            run.append(box)
+        else:
+            runs.append([box])
+    spans = [(run[0], run[-1]) for run in runs if len(run) >= FEWEST_LETTERS]
+    return [[left, top, last[0] + last[2] - left, height] for (left, top, _, height), last in spans]
+
+
+def _continues(before: list[int], box: list[int]) -> bool:
+    (left, top, width, height), (next_left, next_top, _, next_height) = before, box
+    is_level = abs(next_top - top) <= 1 and abs(next_top + next_height - top - height) <= 1
+    return is_level and next_left - left - width <= 1.2 * height
+
+
+def _paint_over(patch: np.ndarray, strokes: np.ndarray) -> None:
+    """Fill the strokes from the pixels around them, and their fringe where it is blended with them."""
+    wider = cv2.dilate(strokes, NEIGHBOURS)
+    around = cv2.dilate(wider, NEIGHBOURS) - wider
+    has_fringe = abs(cv2.mean(patch, wider - strokes)[0] - cv2.mean(patch, around)[0]) > 4
+    patch[:] = cv2.inpaint(patch, wider if has_fringe else strokes, 2, cv2.INPAINT_NS)
+
+
+def _above(levels: np.ndarray, threshold: int) -> np.ndarray:
+    return cv2.threshold(levels, threshold, 255, cv2.THRESH_BINARY)[1]
