@@ -10,6 +10,7 @@ from warmsight.saliency.motion import changed_share
 
 FAINTEST_SCORE = 0.07  # a box below this is not raised; weaker ones come by the hundred
 SIGHTINGS = 12  # frames whose evidence counts, the present one included
+FEWEST_SIGHTINGS = 3  # so that pictures taken days apart, of one view, are judged alone
 SURE_SCORE = 0.7  # motion raises no box past this: among sure boxes, the network's order is the better one
 ODDS = 5.0  # the factor by which it raises the odds of a box, as a share of that score
 PAST_WEIGHT = 0.7  # of the sightings' mean score, against the present one
@@ -72,12 +73,12 @@ def _motion_evidence(change: np.ndarray, boxes: np.ndarray) -> np.ndarray:
 
 
 def _full_rise(scores: np.ndarray) -> np.ndarray:
-    """For (N, SIGHTINGS) scores. A box that flickers up in one frame gains next to nothing."""
+    """For (N, SIGHTINGS) scores."""
     present = scores[:, 0]
     steady = (1 - PAST_WEIGHT) * present + PAST_WEIGHT * scores.mean(axis=1)
     steady = np.minimum(steady / SURE_SCORE, 1)
     raised = SURE_SCORE * ODDS * steady / (ODDS * steady + 1 - steady)
-    return np.maximum(raised - present, 0)
+    return np.maximum(raised - present, 0) * (scores[:, FEWEST_SIGHTINGS - 1] > 0)
 
 
 def _explained(boxes: np.ndarray, scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
