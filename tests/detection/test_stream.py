@@ -173,7 +173,7 @@ def test_a_resumed_or_threaded_job_gives_the_same_boxes(done, workers, clip):
 
 @pytest.mark.parametrize("flags", [[], ["--no-motion"]])
 def test_the_commands_use_motion_unless_told_not_to(flags, clip, cli, window_model, monkeypatch):
-    monkeypatch.setattr(Detector, "find", lambda _, *given: WarmShapes().find(*given))
+    monkeypatch.setattr(Detector, "find", lambda _, *given, is_still: WarmShapes().find(*given))
     options = ["--model", window_model, "--threads", 1, *flags]
     last = json.loads(cli("detect", clip, *options).out.splitlines()[-1])
     assert len(last["people"]) == (0 if flags else 1)

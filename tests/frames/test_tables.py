@@ -49,6 +49,8 @@ FORMS = {
         "," + ",".join(map(str, range(40))),
         *(f"{index},{line}" for index, line in enumerate(lines(table))),
     ],
+    "a row of units": lambda table: [",".join("-" * 40), *lines(table)],
+    "a column of remarks": lambda table: [line + ",checked" for line in lines(table)],
     "named columns": lambda table: [",".join(f"V{index}" for index in range(40)), *lines(table)],
 }
 
@@ -90,6 +92,7 @@ def test_missing_values_are_nan(celsius, tmp_path):
         (lambda text: [*text[:7], text[7] + ",1.5", *text[8:]], "line 8: this row has 41 values"),
         (lambda text: [*text, "1.5,2.5,3"], "line 41: this row has 3 values"),
         (lambda text: [*text[:7], text[7] + "x", *text[8:]], "line 8: .* in column 40 is not a number"),
+        (lambda text: ["x" + text[0], *text[1:]], "line 1: .* in column 1 is not a number"),
         (lambda text: [*text, "Frame 2", *text[:15]], "line 42: the last frame has 15 rows"),
         (lambda text: [line.replace(".", ",") for line in text], "export it with semicolons"),
         (lambda text: ["x,y,temperature", *["1,2,20.5"] * 99], "not a table of temperatures"),

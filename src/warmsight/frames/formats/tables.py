@@ -2,10 +2,9 @@
 
 import csv
 import json
-import math
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
@@ -19,16 +18,16 @@ from warmsight.frames.limits import check_size
 MAX_BYTES = 500_000_000
 FEWEST = 12  # columns and rows
 SEPARATORS = ";\t|, "  # a comma may be a decimal mark, so it comes late
-UNIT = re.compile(r"\s*[°º\ufffd]?\s*[CFK]$|\s*[°℃℉]$")
-EMPTY = float("nan")  # told by its identity from a NaN that is written out
-LABEL_COLUMNS = 2  # the first cells may name the frame or its time
-NO_VALUE = ("na", "n/a", "#n/a", "null", "none", "-", "--")
+UNIT = re.compile(r"\s*[°\ufffd]?\s*[CFK]$|\s*°$")
+MISSING = float("nan")  # told by its identity from a NaN that is written out
+NO_VALUE = ("", "na", "n/a", "#n/a", "null", "none", "-", "--")
 NOT_A_TABLE = f"not a table of temperatures, which has at least {FEWEST} lines of {FEWEST} numbers"
 
 
 class Row(NamedTuple):
     line: int
     values: np.ndarray  # NaN for empty cells and labels
+    texts: dict[int, str]  # the cells that are no numbers, by column
     follows_gap: bool  # an empty line
     follows_title: bool  # such as "Frame 2", on a line of its own or in the first cell
 
@@ -37,7 +36,7 @@ def table_frames(path: Path) -> Iterator[np.ndarray]:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"a table may have up to {MAX_BYTES:,} bytes; split it, or save it as .npy", path)
     with _open(path) as file:
-        rows = list(_rows(file, path))
+        rows = list(_rows(file))
     table = _without_labels(_joined(rows, path))
     for flattened in (table, table[:, 1:], table[:, 2:], table[:, :-1]):  # loggers add a time or a count
         if holds_flattened_frames(flattened):
@@ -65,9 +64,7 @@ def looks_like_table(path: Path) -> bool:
         return False
     with _open(path) as file:
         lines = file.read(1 << 17).splitlines()[:200]
-    rows: list[Row] = []
-    with suppress(InputError):  # it is named when the file is read
-        rows.extend(islice(_rows(lines, path), 24))
+    rows = list(islice(_rows(lines), 24))
     alike = [row.values for row in rows if len(row.values) == len(rows[0].values)]
     if not alike or len(alike[0]) < 32 or 2 * len(alike) < len(rows):
         return False
@@ -82,35 +79,37 @@ def _open(path: Path) -> TextIO:
         return path.open(encoding=json.detect_encoding(file.read(4)), errors="replace")
 
 
-def _rows(lines: Iterable[str], path: Path) -> Iterator[Row]:
+def _rows(lines: Iterable[str]) -> Iterator[Row]:
     """The lines of numbers, without titles, settings and column numbers."""
     separator, follows_gap, follows_title = None, False, False
     for number, line in enumerate(lines, 1):
         if not line.strip(SEPARATORS + '"\n'):
             follows_gap = True
             continue
+        line = unicodedata.normalize("NFKC", line)  # wide digits, and signs such as ℃
         chosen = separator or next(
             (each for each in SEPARATORS if _is_row(_values(_cells(line, each)))), None
         )
         cells = _cells(line, chosen) if chosen else []
         values = _values(cells)
-        is_short_row = len(values) > 1 and None not in values and not follows_title and "" not in cells
-        if not (_is_row(values) or is_short_row) or _counts_up(values):
+        texts = {column: cells[column] for column, value in enumerate(values) if value is None}
+        # A row that is cut short, or that has no data, must not pass for a title.
+        is_bare = len(values) > 1 and not texts and not follows_title and "" not in cells
+        if not (is_bare or _is_row(values)) or _counts_up(values):
             follows_title = True
             continue
-        if None in values[LABEL_COLUMNS:]:
-            column = values.index(None, LABEL_COLUMNS)
-            raise InputError(f"{cells[column][:40]!r} in column {column + 1} is not a number", path, number)
-        yield Row(number, np.array(values, np.float32), follows_gap, follows_title or None in values)
+        yield Row(number, np.array(values, np.float32), texts, follows_gap, follows_title or 0 in texts)
         separator, follows_gap, follows_title = chosen, False, False
 
 
 def _is_row(values: list[float | None]) -> bool:
-    numbers = sum(value is not None and value is not EMPTY for value in values)
+    numbers = sum(value is not None and value is not MISSING for value in values)
     return numbers >= max(FEWEST, values.count(None))
 
 
 def _cells(line: str, separator: str) -> list[str]:
+    if separator not in line:
+        return []
     if separator == " ":
         return line.replace("[", " ").replace("]", " ").split()
     return [cell.strip(" []") for cell in next(csv.reader([line.rstrip("\n")], delimiter=separator))]
@@ -125,10 +124,8 @@ def _values(cells: list[str]) -> list[float | None]:
 
 def _value(cell: str) -> float | None:
     cell = cell.strip()
-    if not cell:
-        return EMPTY
     if cell.lower() in NO_VALUE:
-        return math.nan
+        return MISSING
     try:
         return float(UNIT.sub("", cell).replace(",", ".").replace("−", "-"))
     except ValueError:
@@ -152,7 +149,13 @@ def _joined(rows: list[Row], path: Path) -> np.ndarray:
             usual = int(np.median(filled))
             line, length = (rows[filled.index(width)].line, width) if usual < width else (row.line, length)
             raise InputError(f"this row has {length} values, and others have {usual}", path, line)
-    return np.array([row.values[:width] for row in rows])
+    table = np.array([row.values[:width] for row in rows])
+    has_numbers = np.isfinite(table).any(axis=0)
+    for row in rows:
+        for column, text in row.texts.items():
+            if column < width and has_numbers[column]:  # labels have columns of their own
+                raise InputError(f"{text[:40]!r} in column {column + 1} is not a number", path, row.line)
+    return table
 
 
 def _without_labels(table: np.ndarray) -> np.ndarray:
