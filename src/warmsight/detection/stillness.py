@@ -51,8 +51,11 @@ class LookSchedule:
         in_time = time > self._time and next_time - self._looked <= LOOK_PERIOD + 1e-6
         # The frame after a change is seen untested, as a doubtful person's track needs a second sighting.
         follows_change, self._time = self._has_stirred, time
-        self._has_stirred = not follows_change and (self._seen is None or self._seen.stirred(image).any())
-        due = bool(self._has_stirred or follows_change or not in_time)
+        if follows_change:
+            self._has_stirred = False
+        else:
+            self._has_stirred = self._seen is None or bool(self._seen.stirred(image).any())
+        due = self._has_stirred or follows_change or not in_time
         if due:
             self._seen, self._looked = Snapshot(image), time
         return due
