@@ -69,6 +69,21 @@ def test_a_hot_wall_leaves_the_scene_contrast(width, street, likeness):
     assert grey.std() > 0.4 * street.std()
 
 
+@pytest.mark.parametrize("kind", ["glow", "flames"])
+def test_a_wide_fire_leaves_the_scene_contrast(kind, street, likeness):
+    glow = np.broadcast_to(np.linspace(7500, 22000, 160).clip(max=16383), (256, 160))
+    fire = glow if kind == "glow" else np.random.default_rng(0).uniform(12000, 16000, glow.shape)
+    grey = prepare_frame(np.hstack([7000 + 3.0 * street, fire]))[:, :320]
+    assert likeness(grey, street) > 0.95
+    assert grey.std() > 0.4 * street.std()
+
+
+def test_a_scene_beyond_a_cold_window_frame_is_not_taken_for_a_fire(street, likeness):
+    counts = np.random.default_rng(0).normal(6900, 2, (400, 560))
+    counts[40:296, 100:420] = 7000 + 3.0 * street
+    assert likeness(prepare_frame(counts)[40:296, 100:420], street) > 0.9
+
+
 def test_people_beyond_a_narrow_range_of_temperatures_stay_bright():
     celsius = np.random.default_rng(0).normal(21, 0.05, (120, 160))
     celsius[30:100, 60:85] = 30

@@ -33,7 +33,7 @@ class Gain:
         if not len(sample):
             return np.zeros(counts.shape, np.uint8)
         measured = _without_plateaus(sample)
-        centre, spread = _scene(measured, counts)
+        centre, spread = _scene(_without_hot_area(measured, counts))
         if len(measured) < len(sample):
             _blank_plateaus(counts, sample, measured, centre, spread)
         window = _window(counts, _mend(counts, centre, spread), centre, spread)
@@ -86,21 +86,29 @@ def _blank_plateaus(
 
 
 def _without_hot_area(sample: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """A sorted sample without a fire or a hot wall. The ground under a wide, cold sky is neither."""
+    """A sorted sample without a hot wall or flames. A scene under a sky or in a window is neither."""
     centre, spread = _bulk(sample, MAJORITY)
     limit = centre + APART * spread
-    cool = sample[: np.searchsorted(sample, limit)]
-    if len(cool) > 0.95 * len(sample):
+    cool, hot = np.split(sample, [np.searchsorted(sample, limit)])
+    if len(hot) < 0.1 * len(sample):
         return sample
-    rows = max(len(counts) // 6, 1)
-    top, bottom = (np.mean(band[::4, ::4] > limit) for band in (counts[:rows], counts[-rows:]))
-    is_ground = bottom > 0.7 and top < 0.3 and len(cool) < 0.75 * len(sample)
-    return sample if is_ground else cool
+    rows = counts[:: len(counts) // 48 + 1].astype(np.float32)
+    is_hot, is_cool = rows > limit, (rows >= sample[0]) & (rows <= limit)
+    cool_noise, cool_detail = _steps(rows, is_cool)
+    is_wall = _steps(rows, is_hot)[1] < 2 * cool_detail
+    is_ground = is_hot[-len(rows) // 6 :].mean() > 0.7
+    is_fire = hot[len(hot) // 10] > centre + FIRE / 2 * spread and spread > 3 * cool_noise and not is_ground
+    return cool if is_wall or is_fire else sample
 
 
-def _scene(sample: np.ndarray, counts: np.ndarray) -> tuple[float, float]:
+def _steps(rows: np.ndarray, area: np.ndarray) -> np.ndarray:
+    """The usual and the strongest steps between neighbours in an area, but for faults and its outline."""
+    steps = np.abs(np.diff(rows))[area[:, 1:] & area[:, :-1]]
+    return np.quantile(steps, (0.5, 0.97)) if len(steps) else np.zeros(2)
+
+
+def _scene(sample: np.ndarray) -> tuple[float, float]:
     """The bulk, drawn towards its warm part if it straddles that and a wide sky."""
-    sample = _without_hot_area(sample, counts)
     centre, spread = _bulk(sample)
     warm_centre, warm_spread = _bulk(sample[-int(WARM * len(sample)) :])
     spread = min(spread, WIDEST * warm_spread)

@@ -21,17 +21,12 @@ def without_overlays(grey: np.ndarray, whiteness: np.ndarray) -> np.ndarray | No
 
     `whiteness` is the frame itself or, for false colour, the darkest channel of each pixel.
     """
-    if min(grey.shape) < 100 or whiteness.max() < WHITE:  # in a tiny frame, everything is thin and sharp
+    if min(grey.shape) < 100 or whiteness.max() < PURE:  # in a tiny frame, everything is thin and sharp
         return None
     white = _above(whiteness, WHITE)
-    sharp = cv2.subtract(white, _above(cv2.erode(whiteness, NEIGHBOURS), WHITE - CONTRAST))
-    if cv2.countNonZero(sharp) < 2 * SHORTEST_LINE:
+    boxes = _sharp_marks(whiteness, white)
+    if not 0 < len(boxes) <= MOST_STROKES:
         return None
-    marks = white & cv2.dilate(sharp, NEIGHBOURS, iterations=2)
-    outlines = cv2.findContours(marks, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    if len(outlines) > MOST_STROKES:
-        return None
-    boxes = np.array([cv2.boundingRect(outline) for outline in outlines])
     mended = None
     for find_boxes, find_strokes in ((_crosshairs, _lines), (_captions, _text)):
         for left, top, width, height in find_boxes(boxes, white):
@@ -42,6 +37,20 @@ def without_overlays(grey: np.ndarray, whiteness: np.ndarray) -> np.ndarray | No
                 mended = grey.copy() if mended is None else mended
                 _paint_over(mended[rows, columns], strokes)
     return mended
+
+
+def _sharp_marks(whiteness: np.ndarray, white: np.ndarray) -> np.ndarray:
+    """(N, 4) left, top, width and height of the white shapes that have much darker neighbours."""
+    marks = cv2.erode(whiteness, NEIGHBOURS)  # reused, as fresh memory costs more than the work
+    cv2.threshold(marks, WHITE - CONTRAST, 255, cv2.THRESH_BINARY_INV, dst=marks)
+    cv2.bitwise_and(marks, white, dst=marks)
+    if cv2.countNonZero(marks) < 2 * SHORTEST_LINE:
+        return np.zeros((0, 4), int)
+    left, top, width, height = cv2.boundingRect(marks)
+    part = np.s_[top : top + height, left : left + width]
+    grown = cv2.bitwise_and(cv2.dilate(marks[part], NEIGHBOURS, iterations=2), white[part])
+    outlines = cv2.findContours(grown, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=(left, top))[0]
+    return np.array([cv2.boundingRect(outline) for outline in outlines])
 
 
 def _crosshairs(boxes: np.ndarray, white: np.ndarray) -> list[list[int]]:
