@@ -211,7 +211,7 @@ def test_a_model_runs_at_a_low_threshold(street, scored, bright_box_model):
 @pytest.mark.parametrize(("layout", "folder"), [("street", "images/test"), ("kaist", "")])
 def test_detect_and_then_evaluate(request, cli, scored, monkeypatch, tmp_path, layout, folder, form):
     scene, out = request.getfixturevalue(layout), tmp_path / "found"
-    monkeypatch.setattr(Detector, "find", lambda self, grey, threshold=None: bright_box(grey, 0.9))
+    monkeypatch.setattr(Detector, "find", lambda self, grey, *_, **__: bright_box(grey, 0.9))
     outcome = cli("detect", scene.root / folder, "--format", form, "--out", out, "--threads", 1)
     assert outcome.status == 0, outcome.err
     if (layout, form) == ("kaist", "mot"):  # these numbers count the training frames too

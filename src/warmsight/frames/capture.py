@@ -1,6 +1,7 @@
 """When and where a still was taken, from its EXIF data."""
 
 import struct
+import warnings
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -11,6 +12,9 @@ from PIL.ExifTags import Base as Tag
 
 DAMAGE = (OSError, ValueError, TypeError, LookupError, ArithmeticError, SyntaxError, struct.error)
 TIFF_MARKS = (b"II", b"MM")
+
+# Pillow says this of every big-endian BigTIFF, whose pixels are sound.
+warnings.filterwarnings("ignore", "Corrupt EXIF data", module="PIL.TiffImagePlugin")
 
 
 class Position(NamedTuple):
