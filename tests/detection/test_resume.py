@@ -24,11 +24,11 @@ def calls(monkeypatch):
     """Counts the frames that reach the network, and presses Ctrl-C at the one numbered `calls.stop_at`."""
     find = Detector.find
 
-    def counted(*arguments):
+    def counted(*arguments, **named):
         counted.count += 1
         if counted.count == counted.stop_at:
             os.kill(os.getpid(), signal.SIGINT)
-        return find(*arguments)
+        return find(*arguments, **named)
 
     counted.count, counted.stop_at = 0, None
     monkeypatch.setattr(Detector, "find", counted)
@@ -65,8 +65,8 @@ def test_a_killed_job_goes_on_and_its_drawing_plays(detect, window_model):
         import os, warmsight
         from warmsight.cli.app import main
         find, left = warmsight.Detector.find, iter([True] * 10)
-        def find_or_die(*given):
-            return find(*given) if next(left, False) else os.kill(os.getpid(), 9)
+        def find_or_die(*given, **named):
+            return find(*given, **named) if next(left, False) else os.kill(os.getpid(), 9)
         warmsight.Detector.find = find_or_die
         main(["detect", *{JOB}, "--model", {str(window_model)!r}, "--draw", "drawn"])
     """
