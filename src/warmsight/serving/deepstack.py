@@ -70,7 +70,7 @@ class DetectionApi:
         try:
             pixels = decode_image(request.files["image"].read(), "image")
             grey, _ = Preparer(self._detector.options, "image", quiet=True)(pixels)
-            return self._detector.find(grey, threshold)
+            return self._detector.find(grey, threshold, is_still=False)  # a recorder cannot wait for tiles
         except InputError as error:
             raise BadRequest(str(error)) from None
 
