@@ -18,6 +18,7 @@ COMMANDS = [
     "evaluate",
     "saliency",
     "evaluate-saliency",
+    "label",
     "train",
     "study",
     "dataset",
