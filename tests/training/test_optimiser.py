@@ -30,7 +30,7 @@ def test_linear_layers_get_an_orthogonal_update_and_frozen_or_unused_ones_none()
 
 def test_the_backbone_learns_at_its_own_rate_and_frozen_parts_not_at_all():
     torch.manual_seed(0)
-    task = JointTask(load_recipe("accurate", {"weight_decay": 0}))
+    task = JointTask(load_recipe("accurate-start", {"weight_decay": 0}))
     network = task.build_network(pretrained=False)
     loss = sum(level.square().sum() for level in network(torch.randn(2, 1, 64, 64)).levels)
     changes = changes_in_one_step(network, task.optimiser(network), loss)
