@@ -10,7 +10,7 @@ log = logging.getLogger(__name__)
 def command(
     out: Annotated[Path, Option(metavar="FILE", help="The PNG to write.")] = Path("warmsight-demo.png"),
     model: Annotated[
-        str, Option(metavar="M", help="default, fast, fine, a run's folder or an export.")
+        str, Option(metavar="M", help="A shipped name, a run's folder or an export.")
     ] = "default",
 ) -> None:
     """Find the people in a generated scene, and draw the frame, its saliency and the boxes."""

@@ -11,7 +11,7 @@ class Precision(StrEnum):
 
 
 def command(
-    model: Annotated[str, Argument(metavar="M", help="default, fast, fine, a run's folder or an export.")],
+    model: Annotated[str, Argument(metavar="M", help="A shipped name, a run's folder or an export.")],
     out: Annotated[
         Path, Option(metavar="FILE", help="A .zip holds the whole model, an .onnx just its graph.")
     ],
