@@ -95,4 +95,4 @@ def test_earlier_maps_are_replaced_and_are_not_read_as_frames(cli, tmp_path):
 def test_an_unknown_method_lists_the_choices(cli, tmp_path):
     outcome = cli("saliency", save(tmp_path / "a.png"), "--method", "itti", "--out", tmp_path / "maps")
     assert outcome.status == 2
-    assert "fine-grained, spectral-residual, default" in outcome.err
+    assert "fine-grained, spectral-residual, motion, default" in outcome.err

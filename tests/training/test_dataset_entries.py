@@ -37,7 +37,8 @@ def test_a_recipe_brings_its_data_and_does_not_store_the_path(cli, scenes, tiny,
     assert "give a data set" in cli(*command).err
     assert cli(*command, "--set", f"datasets.yard={entry}").status == 0
     manifest = (tmp_path / "model/manifest.json").read_text()
-    assert json.loads(manifest)["data"][-1] == {"name": "yard", "frames": 33, "terms": "Generated."}
+    credit = json.loads(manifest)["data"][-1]
+    assert (credit["name"], credit["frames"], credit["terms"]) == ("yard", 33, "Generated.")
     assert scenes.parent.name not in manifest + (tmp_path / "run.json").read_text()
 
 

@@ -33,8 +33,9 @@ def find_picture(pixels: np.ndarray) -> Region | None:
         right -= _border_lines(plane[top:bottom, left:right].T[::-1])
         if before == (top, bottom, left, right):
             break
+    region = slice(top, bottom), slice(left, right)
     share = (bottom - top) * (right - left) / (height * width)
-    return (slice(top, bottom), slice(left, right)) if SMALLEST_PICTURE <= share < 1 else None
+    return region if SMALLEST_PICTURE <= share < 1 and _shows_a_scene(plane[region]) else None
 
 
 def padded(grey: np.ndarray, region: Region, shape: tuple[int, ...]) -> np.ndarray:
@@ -63,6 +64,11 @@ def _is_flat(line: np.ndarray) -> bool:
     if line.dtype == np.uint8:
         return bool(np.ptp(line[::4], axis=0).max() <= NOISE)
     return bool((line == line[0]).all() or np.isnan(line).all())
+
+
+def _shows_a_scene(picture: np.ndarray) -> bool:
+    """Two levels are a saturated figure on clipped ground, however straight its sides."""
+    return bool(((picture > picture.min()) & (picture < picture.max())).any())
 
 
 def _as_plane(pixels: np.ndarray) -> np.ndarray:
