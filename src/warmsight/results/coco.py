@@ -7,7 +7,7 @@ from typing import Any
 
 from warmsight.datasets.parsing import parse_json
 from warmsight.results.frame_result import CocoIds, FrameResult
-from warmsight.results.result_file import FrameKey, ResultFile, VideoFrame, whole_number
+from warmsight.results.result_file import FrameKey, ResultFile, VideoFrame, stated_class, whole_number
 
 
 def entries(result: FrameResult) -> list[str]:
@@ -31,7 +31,7 @@ def read(file: ResultFile, text: str) -> None:
                 raise ValueError("expected an object with image_id, bbox and score")
             key = _coco_key(entry["image_id"], entry.get("file_name"))
             file.places.setdefault(key, index)
-            file.add(key, entry["bbox"], entry["score"], corners=False, label=entry.get("category_id"))
+            file.add(key, entry["bbox"], entry["score"], corners=False, label=stated_class(entry))
         except (KeyError, ValueError, OverflowError) as problem:
             raise file.error(problem, index) from None
 

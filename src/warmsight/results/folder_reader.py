@@ -44,16 +44,23 @@ def read(folder: Path) -> ResultFile:
     if not in_pixels:
         results.format, results.in_fractions, results.is_cut_by_default = "yolo", True, True
     names = read_names(folder / CLASS_LIST) if (folder / CLASS_LIST).is_file() else {}
-    has_tracks = all(len(fields) in (6, 7) and fields[-1].isdecimal() for _, _, fields in rows)
+    untracked = _length_without_track([fields for _, _, fields in rows])
     for place, line_number, fields in rows:
         try:
             if in_pixels:
                 _add_corners(results, keys[place], fields, names)
             else:
-                _add_yolo_line(results, keys[place], fields[:-1] if has_tracks else fields, names)
+                _add_yolo_line(results, keys[place], fields[:untracked], names)
         except ValueError as problem:
             raise InputError(str(problem), files[place], line_number) from None
     return results
+
+
+def _length_without_track(rows: list[list[str]]) -> int | None:
+    """For boxes that end with a track's number. Those in frames before any track is sure have none."""
+    longest = max(map(len, rows), default=0)
+    are_tracks = all(fields[-1].isdecimal() for fields in rows if len(fields) == longest)
+    return longest - 1 if longest in (6, 7) and are_tracks else None
 
 
 def _is_past_a_fraction(field: str) -> bool:

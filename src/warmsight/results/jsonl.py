@@ -8,7 +8,7 @@ from typing import Any
 from warmsight.datasets.parsing import filled_lines, stated_size
 from warmsight.errors import InputError
 from warmsight.results.frame_result import FrameResult
-from warmsight.results.result_file import ResultFile, source_key
+from warmsight.results.result_file import ResultFile, source_key, stated_class
 
 
 def json_record(result: FrameResult) -> dict[str, Any]:
@@ -44,7 +44,7 @@ def read(file: ResultFile, text: str) -> None:
                 raise ValueError(f"this frame already stands on line {file.places[key]}")
             file.sizes[key] = stated_size(record.get("width"), record.get("height"))
             for person in record["people"]:
-                file.add(key, person["box"], person["score"], corners=True, label=person.get("class"))
+                file.add(key, person["box"], person["score"], corners=True, label=stated_class(person))
         except (json.JSONDecodeError, TypeError, RecursionError):
             problem = "expected a whole line as detect writes it (COCO results are one list, in [ ])"
             raise file.error(problem, line_number) from None

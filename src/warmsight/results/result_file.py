@@ -1,17 +1,21 @@
 """What is read from a result file of any format."""
 
+import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from warmsight.datasets.folder import fold
-from warmsight.datasets.parsing import number
+from warmsight.datasets.parsing import is_number, number
 from warmsight.errors import InputError
 
 MAX_PIXELS = 1e9  # areas of larger boxes could overflow
+CLASS_FIELD = re.compile(
+    r"(?:(?:pred|predicted|object|obj)_?)?(?:class(?:es)?|cls|labels?|category|cat)_?(?:name|id|idx|index)?"
+)
 
 
 class VideoFrame(NamedTuple):
@@ -67,6 +71,18 @@ class ResultFile:
 def class_name(text: str) -> str:
     """One spelling of a class's name or number, however it was typed."""
     return fold(unicodedata.normalize("NFKC", text)).rstrip(".").removesuffix(".0")
+
+
+def stated_class(row: Mapping[str, Any]) -> Any:
+    """The class in a row or a JSON entry: its name, else its number; None if it has neither."""
+    stated = [row[field] for field in _class_fields(tuple(row)) if row[field] not in (None, "")]
+    return next((each for each in stated if not is_number(str(each))), stated[0] if stated else None)
+
+
+@lru_cache(maxsize=64)
+def _class_fields(fields: tuple[str, ...]) -> list[str]:
+    found = [field for field in fields if CLASS_FIELD.fullmatch(field.lower())]
+    return [*found, "name"] if found and "name" in fields else found  # as YOLOv5's tables have them
 
 
 def source_key(source: str, frame: Any, time: Any) -> FrameKey:

@@ -5,9 +5,10 @@ import io
 import re
 from collections.abc import Callable, Sequence
 
+from warmsight.datasets.classes import PERSON_NAMES
 from warmsight.datasets.parsing import filled_lines, is_heading, is_number, split_fields, stated_size
 from warmsight.results.frame_result import FrameResult
-from warmsight.results.result_file import ResultFile, source_key, whole_number
+from warmsight.results.result_file import ResultFile, class_name, source_key, stated_class, whole_number
 
 CSV_HEADER = "source,frame,time,width,height,x1,y1,x2,y2,score,track\r\n"
 WIDE_CSV_HEADER = CSV_HEADER.rstrip() + ",clock,captured,latitude,longitude,altitude\r\n"
@@ -29,16 +30,7 @@ SYNONYMS = {
     "xmax": "x2",
     "ymax": "y2",
 }
-CLASS_COLUMNS = (
-    "class_name",
-    "label",
-    "class",
-    "category",
-    "category_name",
-    "category_id",
-    "class_id",
-    "cls",
-)
+VAGUE_COLUMNS = ("name", "type", "object", "object_name", "object_type")  # classes, if one holds "person"
 
 
 def csv_entries(result: FrameResult, further: Sequence[object] = ()) -> list[str]:
@@ -75,6 +67,7 @@ def read(file: ResultFile, text: str) -> None:
     columns: list[str] = []
     split: Callable[[str], list[str]] = split_fields
     title = None
+    words: list[str] = []
     for line_number, line in filled_lines(text):
         try:
             if header := (not columns and _header(line)):
@@ -93,8 +86,12 @@ def read(file: ResultFile, text: str) -> None:
             if not (fields[0].lower() in columns and _header(line)):  # joined files repeat their header
                 columns = columns or _columns_for(len(fields))
                 _read_row(file, columns, fields, line_number)
+                vague = (cell for name, cell in zip(columns, fields, strict=False) if name in VAGUE_COLUMNS)
+                words.append(class_name(next(vague, "")))
         except (KeyError, ValueError, csv.Error) as problem:
             raise file.error(problem, line_number) from None
+    if not any(file.classes) and PERSON_NAMES.intersection(words):
+        file.classes = words
     if file.format == "text" and "track" in columns:
         file.format = "mot"
     if title and not columns:
@@ -112,9 +109,9 @@ def _read_row(file: ResultFile, columns: list[str], fields: list[str], line_numb
         key = whole_number(row["frame"]) if is_number(row["frame"]) else row["frame"]
     file.places.setdefault(key, line_number)
     corners = "x2" in row
-    label = next((row[name] for name in CLASS_COLUMNS if name in row), None)
-    if label and "name" in row and is_number(label):  # as YOLOv5's tables have them
-        label = row["name"]
+    label = stated_class(row)
+    if row.get("world y") == row.get("world z") == "-1":  # no place in the world: trackers put the class here
+        label = row["world x"]
     box = [row[name] for name in (CORNERS if corners else SIZES)]
     file.add(key, box, row["score"], corners=corners, label=label)
 

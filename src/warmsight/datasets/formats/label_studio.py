@@ -9,6 +9,7 @@ from urllib.parse import quote, unquote
 
 import numpy as np
 
+from warmsight.datasets.classes import is_ignore_class
 from warmsight.datasets.dataset import Sample
 from warmsight.datasets.folder import Folder, split_named
 from warmsight.datasets.labels import UNNAMED, LabelledFrame, Shape
@@ -93,7 +94,8 @@ def _shape(region: Region, size: tuple[int, int]) -> Shape | None:
         return np.array([number(region[key]) for key in keys]) * scale
 
     names = [name for key, value in region.items() if key.endswith("labels") for name in value]
-    label = str(names[0]).strip() if names else UNNAMED
+    # A region may have several labels, such as walking and person.
+    label = str(min(names, key=lambda name: not is_ignore_class(str(name)))).strip() if names else UNNAMED
     angle = math.radians(number(region.get("rotation") or 0))
     if "rle" in region:
         raise ValueError("brush masks are not read; export them as PNG into masks/")

@@ -87,7 +87,7 @@ def _read_sequence(
     classes.update(names)
     named = _sequence_name(file)
     sequence = video.with_suffix("") if video else home / named if named else home
-    images = {} if video else _find_images(sequence, folder)
+    images = {} if video else _find_images(sequence, folder, {row.frame for row in rows})
     count, size = measure_video(video) if video else _stated_length(sequence, folder)
     if not (images or count):
         raise InputError("found neither a video of its name nor an img1 folder; see --images", file)
@@ -144,6 +144,11 @@ def _read_row(line_number: int, fields: list[str]) -> _Row:
         raise ValueError(f"expected {_COLUMNS}, and up to four more; found {len(fields)} values")
     frame, _, x, y, width, height, *rest = map(number, fields)
     if len(rest) == 4:  # the 2015 layout ends with a place in the world
+        if rest[1] > 1 and rest[1] % 1 == 0 and {*rest[2:]} <= {0, 1, 2}:
+            raise ValueError(
+                f"{rest[1]:g} looks like a class, as in VisDrone, where MOT's ten columns have none; "
+                "keep only the first eight, and name the classes in labels.txt"
+            )
         rest = rest[:1]
     counts, label, visible = [*rest, *[1.0] * 3][:3]
     if frame % 1:
@@ -167,19 +172,17 @@ def _class_names(file: Path, folder: Folder, rows: list[_Row]) -> dict[str, str]
     return {key: CLASSES[key] for key in used | {"1"}} if used and used <= CLASSES.keys() else {}
 
 
-def _find_images(sequence: Path, folder: Folder) -> dict[int, Path]:
-    """By frame number: that of their names where those count from 1, else their order."""
+def _find_images(sequence: Path, folder: Folder, labelled: set[int]) -> dict[int, Path]:
+    """By frame number: that of their names where those count from 1 or fit every row, else their order."""
     places = {sequence, folder.child(sequence, "img1")}
     if folder.image_root != folder.root and sequence == folder.root:
         places = {folder.image_root, folder.child(folder.image_root, "img1")}
     images = [image for place in places if place for image in folder.images_by_folder.get(place, [])]
     images.sort(key=lambda image: natural_order(image.name))
     numbers = {int(image.stem): image for image in images if image.stem.isdecimal()}
-    return (
-        numbers
-        if len(numbers) == len(images) and 1 in numbers and 0 not in numbers
-        else dict(enumerate(images, 1))
-    )
+    are_named = len(numbers) == len(images) and 0 not in numbers
+    fit = 1 in numbers or (labelled and labelled <= numbers.keys())
+    return numbers if are_named and fit else dict(enumerate(images, 1))
 
 
 def _stated_length(sequence: Path, folder: Folder) -> tuple[int, tuple[int, int] | None]:

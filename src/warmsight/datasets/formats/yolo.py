@@ -105,7 +105,8 @@ class _ClassLists:
         file = next(filter(None, (self._folder.child(each, *NAME_FILES) for each in above)), None)
         if self._stated_in is None:
             return (read_names(file) if file else {}) or self._only_list(place)
-        if file and file.parent == place and _person_numbers(read_names(file)) - _person_numbers(self._first):
+        is_own = file is not None and (file.parent == place or file.parent != self._folder.root)
+        if file and is_own and _person_numbers(read_names(file)) - _person_numbers(self._first):
             problem = f"it numbers people otherwise than {self._stated_in}, which is followed"
             self._labels.strays.append(InputError(problem, file))
         return self._first
@@ -131,9 +132,15 @@ def read_names(file: Path) -> dict[str, str]:
 
 def _darknet_images(folder: Folder) -> Iterator[tuple[Path, str]]:
     """The frames in train.txt, valid.txt and the like, wherever those lie."""
-    for file in folder.with_suffix(".txt"):
+    validating: set[Path] = set()
+    for file in sorted(folder.with_suffix(".txt"), key=lambda file: "trainval" in fold(file.stem)):
         if (split := split_named(file.stem)) and _lists_images(file):
-            yield from ((image, split) for image in _images_in_list(folder, file, [folder.root]))
+            images = list(_images_in_list(folder, file, [folder.root]))
+            if split == "val":
+                validating.update(images)
+            elif "trainval" in fold(file.stem):  # it repeats the frames of val.txt
+                images = [image for image in images if image not in validating]
+            yield from ((image, split) for image in images)
 
 
 def _lists_images(file: Path) -> bool:

@@ -8,6 +8,7 @@ from warmsight.datasets.parsing import number
 
 LARGEST_FRACTION = 2  # a box may overhang the frame
 _FEWEST_KEY_POINTS = 3
+_ENOUGH_FOR_PATTERN = 8
 
 
 class Line(NamedTuple):
@@ -53,6 +54,11 @@ def _has_key_points(box: list[float], rest: np.ndarray, width: int) -> bool:
     points = rows[rows[:, :2].any(axis=1), :2]  # one that was not labelled is 0, 0
     if not len(points):
         return True
+    if width == 3 and len(points) >= _ENOUGH_FOR_PATTERN:
+        # A model's points may lie outside its box. Taken in pairs, they would leap to their scores and back.
+        as_pairs = np.abs(rest[2:] - rest[:-2]).mean()
+        if 2 * np.abs(np.diff(points, axis=0)).mean() < as_pairs:
+            return True
     centre, extent, spread = np.array(box[:2]), np.array(box[2:]), np.ptp(points, axis=0)
     if (np.abs(points - centre) > 0.55 * extent).any():
         return False
