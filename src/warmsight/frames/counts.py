@@ -5,6 +5,7 @@ import numpy as np
 EDGE_ROWS = 4  # may hold telemetry, which is no evidence
 SMOOTH = 64  # a mean step between neighbours that swapped bytes never give
 SWAPPED_ROUGHNESS = 6  # times as rough as in the right order, at least
+PURE_NOISE = 3600  # a mean step; random numbers give 3,840
 
 
 def in_right_byte_order(counts: np.ndarray) -> np.ndarray:
@@ -13,8 +14,10 @@ def in_right_byte_order(counts: np.ndarray) -> np.ndarray:
     steps = _steps(rows)
     if steps.mean() < SMOOTH or np.count_nonzero(steps) < steps.size / 20:
         return counts
+    # Counts over a wide range are rough in the right order too, but only the wrong one is pure noise.
+    roughness = 1.5 if steps.mean() > PURE_NOISE else SWAPPED_ROUGHNESS
     # Eight bits shifted to the top of sixteen are smoother when swapped too.
-    if not (rows & 255).any() or steps.mean() < SWAPPED_ROUGHNESS * _steps(rows.byteswap()).mean():
+    if not (rows & 255).any() or steps.mean() < roughness * _steps(rows.byteswap()).mean():
         return counts
     return counts.byteswap()
 

@@ -31,7 +31,7 @@ def find_layout(array: np.ndarray, source: object = None) -> Layout:
     if array.size and (array.ndim == 2 or (array.ndim == 3 and shape[2] <= MOST_CHANNELS)):
         return lambda each: each[None]
     if array.size and array.ndim == 3:
-        if _has_frames_last(shape):
+        if _has_frames_last(array):
             return lambda each: np.moveaxis(each, 2, 0)
         if _has_colours_first(array):
             return lambda each: np.moveaxis(each, 0, 2)[None]
@@ -60,11 +60,20 @@ def holds_flattened_frames(lines: np.ndarray) -> bool:
     return bool(whole < 0.85 * half)
 
 
-def _has_frames_last(shape: tuple[int, ...]) -> bool:
+def _has_frames_last(array: np.ndarray) -> bool:
     """Whether it is (H, W, N), as MATLAB keeps a recording."""
+    shape = array.shape
     if shape[1:] in SENSORS or shape[:0:-1] in SENSORS:
         return False
-    return shape[:2] in SENSORS or 4 * shape[2] < min(shape[:2])
+    if shape[:2] in SENSORS or shape[1::-1] in SENSORS or 4 * shape[2] < min(shape[:2]):
+        return True
+    if min(shape[:2]) < SENSORS[0][0] or array.dtype.kind not in "uif":
+        return False
+    # A picture changes about as much across as down; time is the axis that is unlike the other two.
+    sample = array[np.ix_(*(np.linspace(0, side - 1, min(side, 16)).astype(int) for side in shape))]
+    levels = np.nan_to_num(sample.astype(float)).clip(-1e9, 1e9)
+    first, middle, last = (np.abs(np.diff(levels, axis=axis)).mean() for axis in range(3))
+    return bool(3 * last < min(first, middle))
 
 
 def _has_colours_first(array: np.ndarray) -> bool:

@@ -116,7 +116,8 @@ def _shows_ironblack(sample: ColourSample) -> bool:
     # Heat rises through black and violet before it reaches the later colours.
     is_neutral = np.ptp(sample.colours, axis=1) < 10
     has_grey_half = np.count_nonzero(is_neutral) >= 5 and sample.colours.max(axis=1).min() < 50
-    return bool(has_grey_half and np.median(squared.min(axis=1)) < FAR**2 and np.mean(levels < 192) > 0.15)
+    starts_hot_half = np.mean((levels >= 128) & (levels < 192)) > 0.15  # a tint lies near the grey half
+    return bool(has_grey_half and np.median(squared.min(axis=1)) < FAR**2 and starts_hot_half)
 
 
 def _follows_brightness(sample: ColourSample) -> bool:

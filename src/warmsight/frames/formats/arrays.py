@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from warmsight.errors import InputError
-from warmsight.frames.layouts import FLATTENED, as_frames, find_layout
+from warmsight.frames.layouts import FLATTENED, SENSORS, as_frames, find_layout
 from warmsight.frames.limits import check_size
 
 MAX_UNPACKED = 2**31  # bytes of one array in an archive, which has to be read whole
@@ -50,8 +50,16 @@ def npz_frames(path: Path) -> Iterator[np.ndarray]:
 
 
 def npz_holds_frames(path: Path) -> bool:
+    """For a file that nobody has named. Boxes, key points and calibrations are narrower than any sensor."""
     with zipfile.ZipFile(path) as archive:
-        return any(_could_be_frames(archive, member) for member in archive.infolist())
+        return any(
+            _could_be_frames(
+                archive,
+                member,
+                SMALLEST_SIDE if THERMAL_NAME.search(member.filename.lower()) else SENSORS[0][0],
+            )
+            for member in archive.infolist()
+        )
 
 
 def _mapped(path: Path) -> np.ndarray:
@@ -77,7 +85,7 @@ def _frame_arrays(archive: zipfile.ZipFile, path: Path) -> list[str]:
     raise InputError(f"several arrays could be the frames ({listed}); name the right one thermal", path)
 
 
-def _could_be_frames(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bool:
+def _could_be_frames(archive: zipfile.ZipFile, member: zipfile.ZipInfo, least: int = SMALLEST_SIDE) -> bool:
     if not member.filename.endswith(".npy"):
         return False
     with archive.open(member) as file:
@@ -85,4 +93,4 @@ def _could_be_frames(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bool:
         shape, _, dtype = (npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0)(file)
     if dtype.kind not in "uif" or not shape or math.prod(shape) * dtype.itemsize > member.file_size:
         return False
-    return sum(side >= SMALLEST_SIDE for side in shape) >= 2 or shape[-1] in FLATTENED
+    return sum(side >= least for side in shape) >= 2 or shape[-1] in FLATTENED

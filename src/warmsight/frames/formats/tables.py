@@ -69,7 +69,7 @@ def looks_like_table(path: Path) -> bool:
     if not alike or len(alike[0]) < 32 or 2 * len(alike) < len(rows):
         return False
     first, rest = np.array(alike)[:, 0], np.array(alike)[:, 1:]
-    if (first == first.round()).all() and not (np.abs(rest) > 2).any():  # YOLO's class, then shares
+    if (first == first.round()).all() and not (np.abs(rest[:, :-1]) > 2).any():  # YOLO's class, shares, track
         return False
     return len(alike[0]) >= min(FLATTENED) or (len(alike) > 2 and _is_like_a_picture(rest))
 
