@@ -55,10 +55,11 @@ def test_each_person_in_a_still_is_an_event_and_the_results_stay_the_same(detect
     assert [event["id"] for event in ended()] == ["a-1", "c-2", "c-3", "d-4", "d-5"]
 
 
-def test_a_stack_is_one_sequence(detect, figures):
-    np.save("stack.npy", [figures(10 + step) for step in range(21)])
+@pytest.mark.parametrize(("pages", "end"), [(21, 1), (5, 0.2)])
+def test_a_stack_is_one_sequence_however_short(pages, end, detect, figures):
+    np.save("stack.npy", [figures(10 + step) for step in range(pages)])
     detect("stack.npy", "--events", "found")
-    assert [(event["start"], event["end"]) for event in ended()] == [(0, 1)]
+    assert [(event["start"], event["end"]) for event in ended()] == [(0, end)]
 
 
 def test_time_and_place_reach_results_events_and_page(detect, figures):
@@ -126,11 +127,19 @@ def test_events_can_be_added_to_finished_results(detect):
     assert len(ended()) == 4 and Path("people.jsonl").read_text() == results
 
 
+def test_new_results_do_not_take_up_an_earlier_jobs_progress(detect, figures):
+    detect("frames/b.png", "--out", "monday.jsonl", "--resume", "--events", "found")
+    cv2.imwrite("frames/b.png", figures(10))  # a camera's card repeats its names
+    assert detect("frames/b.png", "--out", "tuesday.jsonl", "--resume", "--events", "found").status == 0
+    assert len(ended()) == 1
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
         (["--events", "found"], "events of an earlier job"),
         (["--events", "found", "--out", "new.jsonl", "--resume", "--threshold", 0.8], "other settings"),
+        (["--events", "found", "--out", "new.jsonl", "--resume"], "events of an earlier job"),
         (["--events", "frames"], "holds inputs"),
         (["--events", "gate.mp4"], "is a file"),
         (["--events", "site"], "not a page of events"),

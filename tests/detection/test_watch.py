@@ -138,6 +138,13 @@ def test_the_cap_removes_only_our_own_oldest_pictures(tmp_path):
     assert len({event["id"] for event in read_events(tmp_path)}) == 8
 
 
+def test_a_log_that_a_power_cut_left_with_zeros_goes_on(tmp_path):
+    event = {"id": "gate-1", "type": "camera-lost", "start": "", "end": ""}
+    (tmp_path / "events.jsonl").write_text(json.dumps(event) + "\n" + "\0" * 300)
+    LiveFolder(tmp_path).append(event)
+    assert read_events(tmp_path) == [event, event]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -163,6 +170,7 @@ def test_the_cap_removes_only_our_own_oldest_pictures(tmp_path):
         (GATE.replace("source: ", 'source: "'), "this is not valid YAML"),
         ("cameras:\n  gate: {source: gate.mp4}\n", "line 2: cameras.gate.source: expected a stream"),
         ("cameras:\n  rtsp://a:s3cret@127.0.0.1/: {source: 0}\n", "must not hold its password"),
+        ("cameras:\n  gate: {source: rtsp://a:my,s3cret@127.0.0.1/}\n", "a comma needs quotes"),
         ("", "line 1: expected keys"),
     ],
 )

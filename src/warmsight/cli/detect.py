@@ -139,7 +139,7 @@ def command(
         stack.enter_context(few_repeats())
         stack.enter_context(stopping_on_signals(job.stop))
         viewers = [stack.enter_context(closing(each)) for each in _viewers(job, draw, show, port)]
-        recorder = stack.enter_context(open_events(events, job, resume)) if events else None
+        recorder = stack.enter_context(open_events(events, job)) if events else None
         results = stack.enter_context(closing(job.run(viewers[0] if draw else None, recorder)))
         if sys.stderr.isatty() and (out or not sys.stdout.isatty()):
             stack.enter_context(_progress(job))

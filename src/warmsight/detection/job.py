@@ -109,6 +109,7 @@ class DetectionJob:
         self.threshold = self.detector.threshold if threshold is None else threshold
         self._lock = ExitStack()
         self._writer = self._lock.enter_context(self._output.open(settings, resume))
+        self.is_resumed = bool(self._writer.done)  # `resume` alone may also start a new job
         first_track = self._writer.last_track + 1
         self._stream = ZonedStream(
             zones, self.detector, threshold, track=track, motion=motion, first_track=first_track

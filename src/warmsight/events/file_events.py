@@ -81,14 +81,14 @@ class FileEvents:
         if self._progress.exists():
             with self._progress.open(errors="replace") as lines:
                 recorded = lines.readline()
-        if folder.log_size and not (resume and recorded):
-            advice = "choose a new folder" + (", or go on with --resume" if recorded else "")
-            raise UsageError(f"{folder.path} holds the events of an earlier job; {advice}")
-        if resume and recorded not in (None, header):
+        if (resume or folder.log_size) and recorded not in (None, header):
             raise UsageError(
                 f"{folder.path} holds the events of a job with other settings; repeat that job's options, "
                 f"or choose a new folder. They were: {recorded!s:.500}".strip()
             )
+        if folder.log_size and not (resume and recorded):
+            advice = "choose a new folder" + (", or go on with its --out and --resume" if recorded else "")
+            raise UsageError(f"{folder.path} holds the events of an earlier job; {advice}")
 
     def _recorded_steps(self) -> Iterator[Step]:
         """Those whose events reached the disk."""

@@ -36,7 +36,8 @@ class EventFolder:
         size = 0
         with self.log.open("rb") as lines:
             for number, line in enumerate(lines, 1):
-                if not line.endswith(b"\n") and b'{"id": '.startswith(line[:7]):
+                # After a power cut, a file can end in zeros where its last bytes never reached the disk.
+                if not line.endswith(b"\n") and b'{"id": '.startswith(line[:7].rstrip(b"\0")):
                     os.truncate(self.log, size)
                     return
                 event = self._parse(line, number)

@@ -15,7 +15,7 @@ from warmsight.events.recorder import CameraRecorder
 
 
 @contextmanager
-def open_events(folder: Path, job: DetectionJob, resume: bool) -> Iterator[Events]:
+def open_events(folder: Path, job: DetectionJob) -> Iterator[Events]:
     """What `job.run` takes as its events. When the block ends, so do the visits under way."""
     input_folders = {Path(source.location).parent for source in job.sources if source.is_file}
     if folder.resolve() in {each.resolve() for each in input_folders}:
@@ -27,7 +27,8 @@ def open_events(folder: Path, job: DetectionJob, resume: bool) -> Iterator[Event
                 job.sources = [replace(source, on_loss=camera.lose)]
                 yield camera
         else:
-            with closing(FileEvents(folder, job.threshold, job.zones, job.settings, resume)) as files:
+            files = FileEvents(folder, job.threshold, job.zones, job.settings, job.is_resumed)
+            with closing(files):
                 yield files
             write_events_page(folder, job.errors, job.is_complete)
 

@@ -7,7 +7,7 @@ from warmsight.detection.detections import Detections
 from warmsight.detection.zones import Zones
 from warmsight.events.folder import Event, EventFolder
 from warmsight.events.pictures import crop_picture, frame_picture
-from warmsight.events.visits import Sighting, Visit, Visits
+from warmsight.events.visits import CONFIRMING, Sighting, Visit, Visits, seconds_of
 from warmsight.frames.reading import Frame
 from warmsight.results.frame_result import clock_text, frame_stamps
 
@@ -19,7 +19,7 @@ class Recorder:
         self._folder, self._stem, self._zones = folder, stem, zones
         self._visits = Visits(threshold, zones)
         self._identities: dict[Visit, str] = {}
-        self._frames = 0
+        self._seconds = 0.0
 
     @property
     def is_quiet(self) -> bool:
@@ -27,11 +27,11 @@ class Recorder:
 
     def add(self, frame: Frame, people: Detections) -> None:
         self._record(self._visits.update(frame, people))
-        self._frames = frame.index + 1
+        self._seconds = seconds_of(frame)
 
     def finish(self, interrupted: bool = False) -> None:
         """End all visits. They are `interrupted` if the people may well have stayed."""
-        if self._frames == 1 and not interrupted:
+        if self._seconds <= CONFIRMING and not interrupted:
             self._record(self._visits.confirm_all())
         self._record(self._visits.end_all(), {"interrupted": True} if interrupted else {})
 

@@ -80,7 +80,7 @@ class Visits:
                 yield from self._end(track)
 
     def confirm_all(self) -> Iterator[Visit]:
-        """Where nobody can be seen twice, as in a single picture."""
+        """Where nobody can be seen for long enough, as in a single picture or a short burst."""
         for visit in self.by_track.values():
             if not visit.is_confirmed:
                 visit.is_confirmed = True

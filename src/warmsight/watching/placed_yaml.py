@@ -23,7 +23,10 @@ class _TextLoader(yaml.SafeLoader):
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         node, seen = super().compose_mapping_node(anchor), set()
-        for key, _ in node.value:
+        for key, value in node.value:
+            if node.flow_style and value.value == "" and not value.style:  # the key may be half a password
+                problem = "in braces, each key needs a value, and a value with a comma needs quotes"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
             if isinstance(key, yaml.ScalarNode):
                 if key.value in seen:
                     problem = f"{public_name(key.value)} stands twice"
