@@ -2,9 +2,12 @@
 
 A top-down neck brings the backbone's features to strides 8 and 16. The saliency head predicts a person mask
 from the finer level, the mask is fed back into those features, and anchor-free heads find the boxes.
+
+A large network may have a companion: a small joint network that is trained already and stays frozen. Its
+features join the neck, so the large backbone need not learn again what long training taught the small one.
 """
 
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 import torch
@@ -35,6 +38,12 @@ class JointOutput(NamedTuple):
     mask_logits: Tensor | None  # (B, 16, H/8, W/8): each cell's 4×4 mask pixels
 
 
+class _Features(NamedTuple):
+    neck: list[Tensor]  # for each stride, (B, width, h, w)
+    towers: list[Tensor]  # the same, as the box and score heads read them
+    mask_logits: Tensor | None
+
+
 def _unit(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Sequential:
     convolution = nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
@@ -53,8 +62,11 @@ class JointNetwork(nn.Module):
         feedback: Feedback = "gate",
         pretrained: bool = False,
         normalise_features: bool = False,
+        companion: "JointNetwork | None" = None,
+        companion_dropout: float = 0,
     ) -> None:
         super().__init__()
+        self.width = width
         self.backbone, widths = feature_pyramid(backbone, pretrained, levels=3, channels=channels)
         # ConvNeXt's stages end without a norm, and their values run into the hundreds.
         self.norms = nn.ModuleList(
@@ -73,6 +85,16 @@ class JointNetwork(nn.Module):
                 _unit(width, width, 1), self._predictor(width, SUBCELLS**2, -4)
             )
             self.from_saliency = nn.Conv2d(SUBCELLS**2, width, 1)
+        self.companion, self.companion_dropout = companion, companion_dropout
+        if companion is not None:
+            companion.requires_grad_(False).eval()
+            self.from_companion = nn.ModuleList(_unit(2 * companion.width, width, 1) for _ in STRIDES)
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        if self.companion is not None:
+            self.companion.eval()  # its batch statistics are frozen too
+        return self
 
     @staticmethod
     def _predictor(inputs: int, outputs: int, bias: float) -> nn.Conv2d:
@@ -82,22 +104,38 @@ class JointNetwork(nn.Module):
         return layer
 
     def forward(self, frames: Tensor) -> JointOutput:
-        features = [norm(each) for norm, each in zip(self.norms, self.backbone(frames), strict=True)]
-        fine, middle, coarse = (lateral(each) for lateral, each in zip(self.laterals, features, strict=True))
+        features = self._features(frames)
+        heads = zip(features.towers, self.score_heads, self.box_heads, strict=True)
+        levels = [torch.cat([score(tower), box(tower)], dim=1) for tower, score, box in heads]
+        return JointOutput(levels, features.mask_logits)
+
+    def _features(self, frames: Tensor) -> _Features:
+        stages = [norm(each) for norm, each in zip(self.norms, self.backbone(frames), strict=True)]
+        fine, middle, coarse = (lateral(each) for lateral, each in zip(self.laterals, stages, strict=True))
+        if self.companion is not None:
+            lent_fine, lent_middle = self._lent_features(self.companion, frames)
+            fine, middle = fine + lent_fine, middle + lent_middle
         middle = self.merges[1](middle + F.interpolate(coarse, scale_factor=2))
         fine = self.merges[0](fine + F.interpolate(middle, scale_factor=2))
 
-        mask_logits = None
+        mask_logits, gated = None, fine
         if self.saliency_head is not None:
             mask_logits = self.saliency_head(fine)
             salient = self.from_saliency(mask_logits.sigmoid())
-            fine = fine * salient.sigmoid() if self.feedback == "gate" else fine + salient
+            gated = fine * salient.sigmoid() if self.feedback == "gate" else fine + salient
+        levels = (gated, middle + self.descent(gated))
+        towers = [tower(level) for tower, level in zip(self.towers, levels, strict=True)]
+        return _Features([fine, middle], towers, mask_logits)
 
-        levels = []
-        for index, level in enumerate((fine, middle + self.descent(fine))):
-            level = self.towers[index](level)
-            levels.append(torch.cat([self.score_heads[index](level), self.box_heads[index](level)], dim=1))
-        return JointOutput(levels, mask_logits)
+    def _lent_features(self, companion: "JointNetwork", frames: Tensor) -> list[Tensor]:
+        features = companion._features(frames)
+        levels = zip(self.from_companion, features.neck, features.towers, strict=True)
+        lent = [lateral(torch.cat([neck, tower], dim=1)) for lateral, neck, tower in levels]
+        if not self.training:
+            return lent
+        # The companion knows the training frames too well; without it, the backbone has to learn them.
+        kept = torch.rand(len(frames), 1, 1, 1, device=frames.device) >= self.companion_dropout
+        return [level * kept for level in lent]
 
 
 def decode(levels: list[Tensor]) -> tuple[Tensor, Tensor]:

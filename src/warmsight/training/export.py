@@ -9,18 +9,18 @@ import onnx
 from timm.layers import Mlp
 from torch import nn
 
-from warmsight.errors import InputError, UsageError
+from warmsight.errors import UsageError
 from warmsight.files import exclusive, write_atomically
 from warmsight.models.manifest import DataCredit, DetectorStage, LearnedSaliencyStage, Manifest
 from warmsight.models.model import ONNX_METADATA_KEY, Model, load_model
 from warmsight.training.graphs import check_graph, trace_graph
-from warmsight.training.int8_linear import quantise_linear, weights_in_graph
+from warmsight.training.int8_linear import quantise_linear
 from warmsight.training.live import live_model
 from warmsight.training.quantise import calibration_frames, quantise
-from warmsight.training.run import deserialise, serialise
 from warmsight.training.sources import load_sources
 from warmsight.training.task import Task
 from warmsight.training.tasks import TASKS, parse_recipe
+from warmsight.training.weights import last_stage, load_weights, serialise
 
 log = logging.getLogger(__name__)
 
@@ -45,25 +45,6 @@ def package(
     return _with_files(
         live, manifest, {stage.graph: graph, str(stage.weights): serialise(network.state_dict())}
     )
-
-
-def load_weights(network: nn.Module, model: Model) -> None:
-    """Fill `network` from the model's last stage."""
-    stage = _last_stage(model)
-    if stage.weights is None:
-        raise UsageError(f"{model.name} holds a graph and no trainable weights; use its run or a .zip export")
-    content = model.read(stage.weights)
-    weights = (
-        weights_in_graph(content, model.name)
-        if stage.weights == stage.graph
-        else deserialise(content, model.name)
-    )
-    try:
-        network.load_state_dict(weights)
-    except RuntimeError:
-        raise UsageError(
-            f"the weights of {model.name} do not fit the recipe's network; see its manifest"
-        ) from None
 
 
 def export(
@@ -103,7 +84,7 @@ def rebuild(
 ) -> Model:
     """The model with its last graph in this precision (None keeps the graph), checked against PyTorch."""
     recipe = parse_recipe(model.manifest.recipe, f"of {model.name}")
-    task, stage = TASKS[recipe.network](recipe), _last_stage(model)
+    task, stage = TASKS[recipe.network](recipe), last_stage(model)
     network = task.build_network(pretrained=False)
     load_weights(network, model)
     has_perceptrons = any(
@@ -129,29 +110,22 @@ def rebuild(
         graph = quantise(trace_graph(task, network), frames)
     if precision and isinstance(stage, DetectorStage):
         model = with_stage(model, precision=precision, weights=weights)
-    check_graph(task, network, graph, getattr(_last_stage(model), "precision", "fp32"))
+    check_graph(task, network, graph, getattr(last_stage(model), "precision", "fp32"))
     log.info("the graph agrees with PyTorch on generated frames and on an empty one")
     return _with_files(model, model.manifest, files | {stage.graph: graph})
 
 
 def _graph_with_manifest(model: Model) -> bytes:
-    stage = _last_stage(model)
+    stage = last_stage(model)
     graph = onnx.load_from_string(model.read(stage.graph))
     manifest = (model if stage.weights == stage.graph else with_stage(model, weights=None)).manifest
     onnx.helper.set_model_props(graph, {ONNX_METADATA_KEY: manifest.model_dump_json()})
     return graph.SerializeToString()
 
 
-def _last_stage(model: Model) -> DetectorStage | LearnedSaliencyStage:
-    stage = model.manifest.stages.detector or model.manifest.stages.saliency
-    if not isinstance(stage, DetectorStage | LearnedSaliencyStage):
-        raise InputError("the model has no network", model.name)
-    return stage
-
-
 def with_stage(model: Model, **changes: Any) -> Model:
     stages = model.manifest.stages
-    stage = {"detector" if stages.detector else "saliency": _last_stage(model).model_copy(update=changes)}
+    stage = {"detector" if stages.detector else "saliency": last_stage(model).model_copy(update=changes)}
     return Model(
         model.name, model.manifest.model_copy(update={"stages": stages.model_copy(update=stage)}), model.read
     )

@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load, save
 from torch import Tensor, nn
 
 from warmsight.errors import InputError, UsageError
 from warmsight.files import atomic_path, write_atomically
 from warmsight.models.model import MANIFEST, RUN_MODEL
 from warmsight.training.tasks import parse_recipe
+from warmsight.training.weights import deserialise, serialise
 
 RUN_VERSION = 2
 
@@ -101,17 +100,3 @@ class Run:
         if scaler is not None and under("scaler"):
             scaler.load_state_dict({name: value.item() for name, value in under("scaler").items()})
         return int(tensors["step"])
-
-
-def serialise(tensors: dict[str, Tensor]) -> bytes:
-    plain = torch.contiguous_format
-    return save(
-        {name: value.detach().to("cpu", copy=True, memory_format=plain) for name, value in tensors.items()}
-    )
-
-
-def deserialise(content: bytes, name: str) -> dict[str, Tensor]:
-    try:
-        return load(content)
-    except SafetensorError as error:
-        raise InputError(f"the weights are damaged ({error})", name) from None

@@ -21,7 +21,7 @@ from warmsight.errors import UsageError
 from warmsight.files import exclusive
 from warmsight.models.manifest import DataCredit, LearnedSaliencyStage
 from warmsight.models.model import Model, load_model
-from warmsight.training.export import load_weights, package
+from warmsight.training.export import package
 from warmsight.training.hardware import best_precision, keep_freed_memory
 from warmsight.training.inputs import DetectorTask
 from warmsight.training.loop import fit
@@ -31,6 +31,7 @@ from warmsight.training.sources import Source, check_names, load_sources
 from warmsight.training.task import Task
 from warmsight.training.tasks import TASKS, inherit, load_recipe
 from warmsight.training.validation import FEWEST_FRAMES_FOR_THRESHOLD
+from warmsight.training.weights import load_weights
 
 log = logging.getLogger(__name__)
 

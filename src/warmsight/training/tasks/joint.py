@@ -9,19 +9,25 @@ from torch import Tensor, nn
 
 from warmsight.errors import UsageError
 from warmsight.models.manifest import DetectorStage
+from warmsight.models.model import load_model
 from warmsight.networks.joint import JointGraph, JointNetwork
 from warmsight.networks.joint_loss import JointTargets, joint_losses
 from warmsight.training.inputs import DetectorTask
 from warmsight.training.muon import Muon
 from warmsight.training.tasks.joint_examples import Example, JointExamples
 from warmsight.training.tasks.joint_recipe import JointRecipe, Phase
+from warmsight.training.weights import load_weights
 
 
 class JointTask(DetectorTask[JointRecipe]):
     recipe_type = JointRecipe
 
     def build_network(self, pretrained: bool) -> JointNetwork:
-        recipe = self.recipe
+        recipe, companion = self.recipe, None
+        if recipe.companion:
+            companion = JointNetwork(recipe.companion.backbone, recipe.companion.width)
+            if pretrained:
+                load_weights(companion, load_model(recipe.companion.model))
         network = JointNetwork(
             recipe.backbone,
             recipe.width,
@@ -30,6 +36,8 @@ class JointTask(DetectorTask[JointRecipe]):
             feedback=recipe.feedback,
             pretrained=pretrained,
             normalise_features=recipe.normalise_features,
+            companion=companion,
+            companion_dropout=recipe.companion.dropout if recipe.companion else 0,
         )
         weights = dict(network.named_parameters())
         for pattern in recipe.frozen:

@@ -8,6 +8,17 @@ from warmsight.models.manifest import Resize, Strict
 from warmsight.networks.joint import Feedback
 from warmsight.training.recipe import DetectorRecipe
 
+SMALL_BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
+
+
+class Companion(Strict):
+    """A trained joint network that stays frozen, and lends its features to the one that learns."""
+
+    model: str = "default"  # where its weights come from; they are then stored with the new network's
+    backbone: str = SMALL_BACKBONE
+    width: int = Field(default=64, ge=8)
+    dropout: float = Field(default=0.35, ge=0, lt=1)  # share of crops that are learnt without it
+
 
 class Augmentation(Strict):
     """Each share is of the frames that go into crops."""
@@ -45,6 +56,7 @@ class JointRecipe(DetectorRecipe):
     inherited = (
         *DetectorRecipe.inherited,
         "backbone",
+        "companion",
         "normalise_features",
         "frozen",
         "backbone_rate",
@@ -57,7 +69,8 @@ class JointRecipe(DetectorRecipe):
     )
 
     network: Literal["joint"] = "joint"
-    backbone: str = "mobilenetv4_conv_small.e2400_r224_in1k"
+    backbone: str = SMALL_BACKBONE
+    companion: Companion | None = None
     normalise_features: bool = False  # a layer norm on each stage that the neck reads; ConvNeXt needs it
     frozen: list[str] = []  # patterns of the names of weights that do not learn
     backbone_rate: float | None = Field(default=None, gt=0)  # times `learning_rate`, and then by AdamW
