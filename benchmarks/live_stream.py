@@ -14,7 +14,7 @@ import numpy as np
 from rtsp_camera import RtspCamera
 
 from warmsight import Detector, FrameOptions
-from warmsight.frames.scene import generate_scene
+from warmsight.frames.generated_scene import generate_scene
 
 BITS, CELL = 20, 16
 

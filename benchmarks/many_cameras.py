@@ -26,7 +26,7 @@ import numpy as np
 import yaml
 from rtsp_camera import RtspCamera
 
-from warmsight.frames.scene import generate_scene
+from warmsight.frames.generated_scene import generate_scene
 
 RATE, CLIP_FRAMES, ARRIVAL = 9, 144, 72
 FLAKY = 2  # cameras that are killed in turn

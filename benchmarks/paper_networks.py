@@ -23,10 +23,10 @@ from warmsight.models.model import Model
 from warmsight.saliency.map_files import save_png
 from warmsight.saliency.pipeline import squeeze_to
 from warmsight.study.design import load_design
-from warmsight.training.live import live_model
-from warmsight.training.sources import Source
+from warmsight.training.in_memory_model import in_memory_model
 from warmsight.training.tasks import TASKS, load_recipe, parse_changes
 from warmsight.training.train import train
+from warmsight.training.training_sets import TrainingSet
 from warmsight.training.validation import validate
 
 FRAMES = 3
@@ -62,7 +62,7 @@ def shrunk(sample: Sample, image: Path) -> Sample:
 
 
 def score(model: Model, frames: Dataset) -> tuple[str, float]:
-    figures = validate(model, [Source("learned", [], list(frames))], false_alarms_per_frame=1)
+    figures = validate(model, [TrainingSet("learned", [], list(frames))], false_alarms_per_frame=1)
     return ("AP50", figures["ap50"]) if "ap50" in figures else ("F-measure", figures["f_beta"])
 
 
@@ -82,7 +82,7 @@ def main(scratch: Path) -> int:
         recipe = load_recipe(recipes[name], changes | parse_changes(arguments.set))
         task = TASKS[name](recipe)
         torch.manual_seed(recipe.seed)
-        metric, before = score(live_model(task, task.build_network(recipe.pretrained)), frames)
+        metric, before = score(in_memory_model(task, task.build_network(recipe.pretrained)), frames)
         _, after = score(train([frames], recipe, scratch / name), frames)
         print(f"{name} on {recipe.backbone}, {recipe.steps} steps: {metric} {before:.2f} to {after:.2f}")
         failed |= after < PASS_MARK

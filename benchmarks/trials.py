@@ -12,9 +12,9 @@ from warmsight import Detector
 from warmsight.evaluation.comparison import compare
 from warmsight.training.inputs import read_frame
 from warmsight.training.run import Run
-from warmsight.training.sources import load_sources
 from warmsight.training.tasks import load_recipe
 from warmsight.training.train import train
+from warmsight.training.training_sets import load_training_sets
 
 RECIPE = Path(__file__).with_name("trial.yaml")
 DATASETS = ("msrs", "camel", "hit-uav", "coco-grey", "ltd")
@@ -53,7 +53,7 @@ def main() -> None:
             train(datasets, load_recipe(RECIPE, changes), options.runs / name, resume=True)
 
     comparisons = {}
-    for source in load_sources(datasets, load_recipe(RECIPE)):
+    for source in load_training_sets(datasets, load_recipe(RECIPE)):
         if source.name not in COLUMNS:
             continue
         found = {}

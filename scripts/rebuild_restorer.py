@@ -18,13 +18,13 @@ from warmsight.files import write_atomically
 from warmsight.frames.palettes import Palette, get_palette, many_hued_palettes
 from warmsight.frames.restoring import RESTORER, gather_clues
 from warmsight.training.augment.sensor import through_jpeg
-from warmsight.training.graphs import OPSET
+from warmsight.training.export.int8_calibrated import fixed_range, to_int8
+from warmsight.training.export.tracing import OPSET
 from warmsight.training.hardware import has_bf16
 from warmsight.training.inputs import read_frame
 from warmsight.training.muon import Muon
-from warmsight.training.quantise import fixed_range, to_int8
-from warmsight.training.sources import load_sources
 from warmsight.training.tasks import load_recipe
+from warmsight.training.training_sets import load_training_sets
 
 THERMAL = ("msrs", "camel", "ltd", "hit-uav")
 COMMON = ("lava", "rainbow", "jet", "spectra")  # drawn more often
@@ -131,7 +131,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=60_000)
     options = parser.parse_args()
     frames = []
-    for source in load_sources([options.data / name for name in THERMAL], load_recipe("shipped")):
+    for source in load_training_sets([options.data / name for name in THERMAL], load_recipe("shipped")):
         for frame in map(read_frame, source.train[:: 1 if source.name == "camel" else 3]):
             scale = 256 / len(frame)  # as sharp as a small sensor's frames
             frame = cv2.resize(frame, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)

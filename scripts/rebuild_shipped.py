@@ -16,11 +16,11 @@ from warmsight.files import write_atomically
 from warmsight.labelling import label
 from warmsight.models.manifest import Manifest, Resize
 from warmsight.models.model import SHIPPED, Model, load_model
-from warmsight.training.export import rebuild, with_stage
+from warmsight.training.export.packaging import rebuild, with_stage
 from warmsight.training.run import Run
-from warmsight.training.sources import load_sources
 from warmsight.training.tasks import load_recipe
 from warmsight.training.train import train
+from warmsight.training.training_sets import load_training_sets
 from warmsight.training.validation import validate
 
 THERMAL = ("msrs", "camel", "ltd", "hit-uav")
@@ -44,7 +44,7 @@ def build_small(data: Path, runs: Path) -> None:
     folders = [data / name for name in (*THERMAL, "coco-grey", "dogs-people")]
     thermal, recipe = folders[: len(THERMAL)], load_recipe("shipped")
     quantised = rebuild(trained("shipped", folders, runs), "int8", thermal)
-    sources = load_sources(thermal, recipe)
+    sources = load_training_sets(thermal, recipe)
     for name, looks in SMALL_LOOKS.items():
         model = with_stage(quantised, nms_iou=0.45, **looks)
         figures = validate(model, sources, recipe.validation.false_alarms_per_frame)

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import settings
 
 from warmsight.cli.app import main
-from warmsight.frames.scene import generate_scene
+from warmsight.frames.generated_scene import generate_scene
 from warmsight.saliency.box_masks import threshold_masks
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)

@@ -11,7 +11,7 @@ import av
 import cv2
 import pytest
 
-from warmsight.frames.scene import generate_scene
+from warmsight.frames.generated_scene import generate_scene
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

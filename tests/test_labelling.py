@@ -6,8 +6,8 @@ import pytest
 
 from warmsight import Detections, load_dataset
 from warmsight.boxes import iou_matrix
+from warmsight.frames.generated_scene import generate_scene
 from warmsight.frames.reading import Frame
-from warmsight.frames.scene import generate_scene
 from warmsight.labelling.evidence import Moment, label_moment, moments
 from warmsight.labelling.selection import Candidate, choose
 from warmsight.reports.annotated import VideoWriter

@@ -5,7 +5,7 @@ import onnx
 import pytest
 
 from warmsight import Detector, UsageError, runtime
-from warmsight.frames.scene import generate_scene
+from warmsight.frames.generated_scene import generate_scene
 
 QUANTISED_AS_IT_RUNS = """
 <ir_version: 9, opset_import: ["" : 17]>

@@ -12,7 +12,7 @@ from fixed_cameras import busy_camera, quiet_camera
 
 from warmsight.frames import prepare_frame
 from warmsight.training.augment.sensor import through_jpeg
-from warmsight.training.export import export, package
+from warmsight.training.export.packaging import export, package
 from warmsight.training.tasks import TASKS, load_recipe
 
 

@@ -23,7 +23,7 @@ def detect(model: str, frames: str) -> Timed:
 def network(model: str, precision: str) -> Timed:
     from warmsight.models.model import load_model
 
-    looks = load_model(model).manifest.stages.detector.looks(np.load("grey.npy")[0])
+    looks = load_model(model).manifest.stages.detector.scaled(np.load("grey.npy")[0])
     graph = load_model(f"{precision}.onnx").open_graph("detector.onnx")
     return lambda: [graph(look) for look in looks]
 
@@ -95,13 +95,13 @@ def training(dataset: str, part: str) -> Timed:
 
     from warmsight.training.batches import Batches
     from warmsight.training.hardware import best_precision, keep_freed_memory
-    from warmsight.training.sources import load_sources
     from warmsight.training.tasks import load_recipe
     from warmsight.training.tasks.joint import JointTask
+    from warmsight.training.training_sets import load_training_sets
 
     keep_freed_memory()
     recipe = load_recipe("joint")
-    task = JointTask(recipe, load_sources([dataset], recipe))
+    task = JointTask(recipe, load_training_sets([dataset], recipe))
     batches, steps = Batches(task), count()
     for _ in range(200):
         batches[next(steps)]

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from warmsight import Detector
-from warmsight.frames.scene import generate_scene
+from warmsight.frames.generated_scene import generate_scene
 from warmsight.saliency.crf import DenseCrf
 from warmsight.saliency.fusion import to_8_bit
 from warmsight.saliency.static import STATIC_METHODS, static_saliency

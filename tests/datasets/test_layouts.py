@@ -45,7 +45,7 @@ def test_aligned_flir(scene):
 
 
 @pytest.mark.parametrize(("colour", "thermal"), [("visible", "infrared"), ("Vis", "Ir"), ("rgb", "thermal")])
-def test_colour_twins_are_no_frames_of_a_yolo_data_set(scene, colour, thermal):
+def test_colour_counterparts_are_no_frames_of_a_yolo_data_set(scene, colour, thermal):
     shutil.copytree(scene.write("yolo") / "images", scene.root / colour)
     (scene.root / "images").rename(scene.root / thermal)
     scene.put(scene.root / "data.yaml", "names: [car, person]")

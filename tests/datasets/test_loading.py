@@ -153,7 +153,7 @@ def test_a_missing_frame_is_not_replaced_by_its_namesake_in_another_split(scene)
     assert not next(sample for sample in load_dataset(scene.root) if sample.name == "road").image.exists()
 
 
-def test_thermal_frames_are_preferred_to_their_colour_twins(scene):
+def test_thermal_frames_are_preferred_to_their_colour_counterparts(scene):
     shutil.copytree(scene.write("voc") / "images", scene.root / "visible")
     (scene.root / "images").rename(scene.root / "infrared")
     assert all("infrared" in sample.image.parts for sample in load_dataset(scene.root))

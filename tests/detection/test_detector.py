@@ -12,7 +12,7 @@ import pytest
 
 from warmsight import Detector, InputError, UsageError
 from warmsight.detection.batches import BatchDetector
-from warmsight.frames.scene import generate_scene
+from warmsight.frames.generated_scene import generate_scene
 from warmsight.models.manifest import Stages, StaticSaliencyStage
 from warmsight.saliency.pipeline import SaliencyMaker
 

@@ -11,7 +11,7 @@ import pytest
 
 from warmsight import Detections, Detector, FrameOptions, Stream
 from warmsight.detection.streaming import detect_sources
-from warmsight.frames.scene import generate_scene
+from warmsight.frames.generated_scene import generate_scene
 from warmsight.frames.sources import find_sources
 from warmsight.reports.annotated import VideoWriter
 

@@ -4,7 +4,7 @@ import pytest
 from warmsight import Detector, UsageError
 from warmsight.boxes import iou_matrix
 from warmsight.detection import tiles
-from warmsight.frames.scene import generate_scene
+from warmsight.frames.generated_scene import generate_scene
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ from collections import Counter
 
 import cv2
 
-from warmsight.frames.scene import generate_scene
+from warmsight.frames.generated_scene import generate_scene
 from warmsight.frames.video import read_video
 
 DETECT = [sys.executable, "-m", "warmsight", "detect"]

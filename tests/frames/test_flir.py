@@ -12,9 +12,9 @@ from warmsight import FrameOptions, InputError
 from warmsight.frames import prepare_frame
 from warmsight.frames.formats.flir import read_frame
 from warmsight.frames.formats.radiometric import Radiometric
+from warmsight.frames.generated_scene import generate_scene
 from warmsight.frames.palettes import get_palette
 from warmsight.frames.prepare import Preparer
-from warmsight.frames.scene import generate_scene
 from warmsight.frames.video import read_video
 
 PACKINGS = ["plain", "swapped PNG", "JPEG-LS"]

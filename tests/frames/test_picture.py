@@ -7,11 +7,11 @@ import pytest
 
 from warmsight.frames import prepare_frame
 from warmsight.frames.borders import find_picture, unpadded_region
+from warmsight.frames.generated_scene import generate_scene
 from warmsight.frames.interlacing import deinterlaced
 from warmsight.frames.overlays import without_overlays
 from warmsight.frames.palettes import get_palette
 from warmsight.frames.prepare import Preparer
-from warmsight.frames.scene import generate_scene
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from warmsight import Detector, InputError, UsageError
-from warmsight.frames.scene import generate_scene
+from warmsight.frames.generated_scene import generate_scene
 from warmsight.models.model import load_model
 
 FRAME = generate_scene()[0]

@@ -5,7 +5,7 @@ import pytest
 
 from warmsight import Detector
 from warmsight.boxes import iou_matrix
-from warmsight.frames.scene import generate_scene
+from warmsight.frames.generated_scene import generate_scene
 
 
 @pytest.mark.parametrize("model", ["default", "fast", "fine"])

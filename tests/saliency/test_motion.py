@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from warmsight.frames.scene import generate_scene
+from warmsight.frames.generated_scene import generate_scene
 from warmsight.saliency.alignment import shrink
 from warmsight.saliency.motion import CHANGED, RunningBackground, change_map, changed_share
 

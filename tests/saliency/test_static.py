@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from warmsight.errors import UsageError
-from warmsight.frames.scene import generate_scene
+from warmsight.frames.generated_scene import generate_scene
 from warmsight.saliency.static import STATIC_METHODS, static_saliency
 
 pytestmark = pytest.mark.parametrize("method", STATIC_METHODS)

@@ -9,7 +9,7 @@ import pytest
 
 from warmsight import Detector
 from warmsight.errors import InputError, UsageError
-from warmsight.frames.scene import generate_scene
+from warmsight.frames.generated_scene import generate_scene
 from warmsight.models.model import load_model
 from warmsight.saliency.box_masks import threshold_masks
 from warmsight.saliency.pipeline import SaliencyMaker

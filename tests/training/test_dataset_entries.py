@@ -7,8 +7,8 @@ import pytest
 
 from warmsight.errors import UsageError
 from warmsight.training.inputs import read_frame
-from warmsight.training.sources import check_names, load_sources
 from warmsight.training.tasks import load_recipe
+from warmsight.training.training_sets import check_names, load_training_sets
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ from warmsight.training.tasks import load_recipe
 def test_a_mistyped_name_is_an_error(scenes, changes, message):
     recipe = load_recipe("joint", changes)
     with pytest.raises(UsageError, match=message):
-        check_names(recipe, load_sources([scenes], recipe))
+        check_names(recipe, load_training_sets([scenes], recipe))
 
 
 @pytest.mark.parametrize("entry", [{"wieght": 2}, {"weight": -1}, {"frames": {"polarty": "white-hot"}}])
@@ -47,7 +47,9 @@ def test_a_stated_polarity_is_never_guessed(scenes, tmp_path):
     negative = 255 - cv2.imread(str(data / "images/train/00.png"), cv2.IMREAD_GRAYSCALE)
     cv2.imwrite(str(data / "images/train/00.png"), negative)
     for polarity, expected in [("auto", 255 - negative), ("white-hot", negative)]:
-        (source,) = load_sources([data], load_recipe("joint", {"datasets.data.frames.polarity": polarity}))
+        (source,) = load_training_sets(
+            [data], load_recipe("joint", {"datasets.data.frames.polarity": polarity})
+        )
         np.testing.assert_array_equal(read_frame(source.train[0]), expected)
 
 

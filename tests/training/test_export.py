@@ -4,11 +4,11 @@ import pytest
 
 from warmsight import Detector, WarmsightError
 from warmsight.boxes import iou_matrix
-from warmsight.frames.scene import generate_scene
+from warmsight.frames.generated_scene import generate_scene
 from warmsight.models.model import load_model
 from warmsight.runtime import Graph, import_onnxruntime
-from warmsight.training.graphs import check_graph
-from warmsight.training.int8_stem import rewrite_stem
+from warmsight.training.export.int8_stem import rewrite_stem
+from warmsight.training.export.tracing import check_graph
 from warmsight.training.tasks import load_recipe
 from warmsight.training.tasks.joint import JointTask
 

@@ -3,13 +3,14 @@ import pytest
 import torch
 
 from warmsight.errors import InputError
-from warmsight.frames.scene import generate_scene
+from warmsight.frames.generated_scene import generate_scene
 from warmsight.runtime import Graph
-from warmsight.training.graphs import trace_graph
-from warmsight.training.int8_linear import quantise_linear, weights_in_graph
-from warmsight.training.live import TorchGraph
+from warmsight.training.export.int8_linear import quantise_linear
+from warmsight.training.export.tracing import trace_graph
+from warmsight.training.in_memory_model import TorchGraph
 from warmsight.training.tasks import load_recipe
 from warmsight.training.tasks.joint import JointTask
+from warmsight.training.weights import weights_in_graph
 
 
 @pytest.fixture(scope="module")

@@ -9,14 +9,14 @@ import torch
 
 from warmsight import Detector
 from warmsight.datasets import Dataset, Sample
-from warmsight.frames.scene import generate_scene
+from warmsight.frames.generated_scene import generate_scene
 from warmsight.saliency import pipeline
 from warmsight.saliency.fusion import to_8_bit
 from warmsight.saliency.static import static_saliency
-from warmsight.training.export import load_weights
-from warmsight.training.sources import Source
 from warmsight.training.tasks import TASKS, load_recipe
 from warmsight.training.train import train
+from warmsight.training.training_sets import TrainingSet
+from warmsight.training.weights import load_weights
 
 TINY = {"backbone": "test_resnet", "pretrained": False, "steps": 2, "batch_size": 2}
 CHANGES = {
@@ -33,7 +33,7 @@ def tiny_recipe(name, **changes):
 
 
 def tiny_task(name, samples, **changes):
-    return TASKS[name](tiny_recipe(name, **changes), [Source("tiny", samples, [])])
+    return TASKS[name](tiny_recipe(name, **changes), [TrainingSet("tiny", samples, [])])
 
 
 def saved(path, grey, boxes, mask=None):

@@ -14,13 +14,13 @@ from safetensors.torch import load
 
 from warmsight import WarmsightError
 from warmsight.models.model import load_model
-from warmsight.training.export import load_weights
-from warmsight.training.live import live_model
-from warmsight.training.sources import load_sources
+from warmsight.training.in_memory_model import in_memory_model
 from warmsight.training.tasks import load_recipe
 from warmsight.training.tasks.joint import JointTask
 from warmsight.training.train import train
+from warmsight.training.training_sets import load_training_sets
 from warmsight.training.validation import validate
+from warmsight.training.weights import load_weights
 
 
 def weights(run):
@@ -96,9 +96,9 @@ def test_two_processes_train_like_one_and_validate_each_frame_once(scenes, tiny,
     assert model.manifest.validation["ap50"] == pytest.approx(
         load_model(run).manifest.validation["ap50"], abs=0.1
     )
-    task = JointTask(recipe, load_sources([scenes], recipe))
+    task = JointTask(recipe, load_training_sets([scenes], recipe))
     network = task.build_network(pretrained=False)
     load_weights(network, model)
-    assert validate(live_model(task, network), task.sources, 0.1) == pytest.approx(
+    assert validate(in_memory_model(task, network), task.training_sets, 0.1) == pytest.approx(
         model.manifest.validation, abs=1e-3
     )

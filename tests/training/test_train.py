@@ -6,8 +6,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from warmsight import UsageError, load_dataset
 from warmsight.models.model import load_model
-from warmsight.training.sources import load_sources
 from warmsight.training.tasks import RECIPES, TASKS, inherit, load_recipe
+from warmsight.training.training_sets import load_training_sets
 
 NOTHING_HELD = load_recipe("joint", {"validation.fraction": 0})
 
@@ -29,11 +29,11 @@ def test_a_run_holds_its_recipe_credits_and_curves(run):
 
 
 def test_validation_is_cut_from_train_and_test_is_never_read(scenes):
-    (source,) = load_sources([load_dataset(scenes)], load_recipe("joint", {"validation.fraction": 0.2}))
+    (source,) = load_training_sets([load_dataset(scenes)], load_recipe("joint", {"validation.fraction": 0.2}))
     train, held = ({sample.name for sample in part} for part in (source.train, source.validation))
     assert (len(train), len(held)) == (32, 8)
     assert train | held == {sample.name for sample in load_dataset(scenes, "train")}
-    (source,) = load_sources([scenes], load_recipe("joint", {"datasets.scenes.hold_out": ["1*"]}))
+    (source,) = load_training_sets([scenes], load_recipe("joint", {"datasets.scenes.hold_out": ["1*"]}))
     assert [sample.name for sample in source.validation] == [str(number) for number in range(10, 20)]
 
 
@@ -82,7 +82,7 @@ def test_a_wrong_setting_is_named(changes, message):
 def test_a_copy_of_a_test_frame_is_not_trained_on(scenes, tmp_path):
     shutil.copytree(scenes, tmp_path / "data")
     shutil.copy(scenes / "images/test/41.png", tmp_path / "data/images/train/07.png")
-    (source,) = load_sources([tmp_path / "data"], NOTHING_HELD)
+    (source,) = load_training_sets([tmp_path / "data"], NOTHING_HELD)
     assert len(source.train) == 39 and "07" not in {sample.name for sample in source.train}
 
 
@@ -96,7 +96,7 @@ def test_fine_tuning_keeps_the_shape_and_scale_of_its_model(run):
 
 def test_an_epoch_on_more_processes_than_the_batch_holds_each_frame_once(scenes):
     task = TASKS["faster-rcnn"](
-        load_recipe("faster-rcnn", {"epochs": 1}), load_sources([scenes], NOTHING_HELD)
+        load_recipe("faster-rcnn", {"epochs": 1}), load_training_sets([scenes], NOTHING_HELD)
     )
     task.processes = 2
     seen = [

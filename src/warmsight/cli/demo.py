@@ -15,7 +15,7 @@ def command(
 ) -> None:
     """Find the people in a generated scene, and draw the frame, its saliency and the boxes."""
     from warmsight.detection.detector import Detector
-    from warmsight.frames.scene import generate_scene
+    from warmsight.frames.generated_scene import generate_scene
     from warmsight.reports.demo import save_demo_picture
 
     frame, drawn = generate_scene()

@@ -34,7 +34,7 @@ def command(
 
     from warmsight.detection.detector import Detector
     from warmsight.frames import FrameOptions
-    from warmsight.frames.scene import generate_scene
+    from warmsight.frames.generated_scene import generate_scene
     from warmsight.serving.deepstack import DetectionApi
     from warmsight.serving.server import create_server, listen
 

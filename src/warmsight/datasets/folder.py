@@ -11,9 +11,9 @@ from urllib.parse import unquote
 
 from warmsight.errors import InputError
 from warmsight.frames import IMAGE_SUFFIXES
+from warmsight.frames.colour_folders import THERMAL_WORD, colour_counterparts
 from warmsight.frames.drawings import without_drawings
 from warmsight.frames.sources import MAPS_MARKER
-from warmsight.frames.twins import THERMAL_WORD, colour_twins
 
 MASK_FOLDERS = ("masks", "mask", "segmentationclass")
 SPLITS = ("train", "val", "test")
@@ -75,7 +75,7 @@ def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
     if any(visited.is_relative_to(real) for visited in above) or (above and (folder / MAPS_MARKER).exists()):
         return
     inside = entries(folder)
-    twins = colour_twins([entry.name for entry in inside])
+    twins = colour_counterparts([entry.name for entry in inside])
     for entry in inside:
         if entry.name in twins:
             continue

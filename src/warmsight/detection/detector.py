@@ -123,7 +123,7 @@ class Detector:
         saliency = self._saliency_maker(grey) if self._saliency_maker else None
         image = detector_input(grey, saliency, self._stage.input)
         looks, maps = [], []
-        for scaled in self._stage.looks(image):
+        for scaled in self._stage.scaled(image):
             outputs = self._run(scaled)
             zoom = np.array([scaled.shape[1] / width, scaled.shape[0] / height] * 2, np.float32)
             looks.append(Look(outputs["boxes"] / zoom, outputs["scores"], float(zoom[1])))

@@ -12,7 +12,7 @@ from warmsight.datasets.frame_names import open_dataset
 from warmsight.datasets.stats import model_labelled_share
 from warmsight.detection.detections import Detections
 from warmsight.errors import UsageError
-from warmsight.evaluation import doubts
+from warmsight.evaluation import result_checks
 from warmsight.evaluation.comparison import Comparison, compare
 from warmsight.evaluation.protocols import Protocol, choose_protocol
 from warmsight.evaluation.result_loading import load_results
@@ -23,12 +23,12 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-Source = str | Path | Sequence[Detections]
+Results = str | Path | Sequence[Detections]
 
 
 def evaluate(
     dataset: str | Path | Dataset,
-    results: str | Path | Sequence[str | Path] | Mapping[str, Source] = (),
+    results: str | Path | Sequence[str | Path] | Mapping[str, Results] = (),
     *,
     model: "str | Path | Detector | Sequence[str | Path | Detector]" = (),
     split: str | None = None,
@@ -100,7 +100,7 @@ def evaluate(
         dataset.samples, detections, protocol, intervals=intervals, false_alarms=false_alarms
     )
     for name, found in detections.items():
-        note(doubts.poor_fit(dataset.samples, found), name)
+        note(result_checks.poor_fit(dataset.samples, found), name)
     scored = [replace(result, detect_threshold=thresholds.get(result.name)) for result in comparison.results]
     return replace(comparison, results=scored, notes=notes, split=dataset.split)
 

@@ -13,10 +13,10 @@ from warmsight.datasets.formats.yolo_lines import LARGEST_FRACTION
 from warmsight.datasets.frame_names import Others
 from warmsight.detection.detections import Detections
 from warmsight.errors import UsageError
-from warmsight.evaluation import doubts
+from warmsight.evaluation import result_checks
 from warmsight.evaluation.matching import FrameBoxes
 from warmsight.results.formats import read_results
-from warmsight.results.placing import Placing, placings
+from warmsight.results.frame_lookup import Placing, placings
 from warmsight.results.result_file import ResultFile, class_name
 
 
@@ -65,22 +65,22 @@ def load_results(
     rows = rows[np.lexsort((-rows.scores, rows.boxes.frames))]
     cuts = np.searchsorted(rows.boxes.frames, np.arange(1, len(dataset)))
     found = list(map(Detections, np.split(rows.boxes.xyxy, cuts), np.split(rows.scores, cuts)))
-    notes = [*placing.notes, *loader.notes, *doubts.empty_conditions(dataset.samples, found)]
-    notes += doubts.few_frames(dataset.samples, found)
+    notes = [*placing.notes, *loader.notes, *result_checks.empty_conditions(dataset.samples, found)]
+    notes += result_checks.few_frames(dataset.samples, found)
     if placing.order:
-        notes += doubts.misnumbering(dataset.samples, found, placing.order)
+        notes += result_checks.misnumbering(dataset.samples, found, placing.order)
     if loader.file.is_cut_by_default:
-        notes += doubts.high_cut(found)
+        notes += result_checks.high_cut(found)
     return found, notes
 
 
 class _Loader:
     def __init__(self, file: ResultFile, dataset: Dataset) -> None:
         self.file, self.notes = file, list(file.notes)
-        self._dataset, self._labels = dataset, doubts.all_labels(dataset.samples)
+        self._dataset, self._labels = dataset, result_checks.all_labels(dataset.samples)
 
-    def _fit(self, rows: _Rows) -> doubts.Fit:
-        return doubts.fit(rows.boxes, rows.scores, self._labels)
+    def _fit(self, rows: _Rows) -> result_checks.Fit:
+        return result_checks.fit(rows.boxes, rows.scores, self._labels)
 
     def placed(self, others: Others) -> tuple[Placing, _Rows]:
         """The rows that lie in the chosen frames, in pixels."""

@@ -11,10 +11,10 @@ from typing import Literal
 
 from warmsight.errors import UsageError
 from warmsight.frames.addresses import TLS_PORTS, check_address
+from warmsight.frames.colour_folders import colour_counterparts
 from warmsight.frames.drawings import without_drawings
 from warmsight.frames.file_kinds import DOWNLOAD_SUFFIXES, file_kind, holds_frames
 from warmsight.frames.options import AUTOMATIC, FrameOptions
-from warmsight.frames.twins import colour_twins
 
 log = logging.getLogger(__name__)
 
@@ -137,7 +137,7 @@ def _files_under(top: str, options: FrameOptions, closed: list[OSError]) -> Iter
             folders.clear()
             continue
         seen.add(real)
-        twins = colour_twins(folders)
+        twins = colour_counterparts(folders)
         if twins and not has_named_twins:
             log.info(
                 "%s: passed over, as are all colour folders beside thermal ones", PurePath(folder, min(twins))

@@ -77,11 +77,11 @@ class DetectorStage(Strict):
     weights: FileName | None = "detector.safetensors"  # the graph's own name if they are read from it
     input: Literal["thermal", "saliency", "fused"] = "thermal"  # fused has C = 3, the others C = 1
     resize: Resize
-    overview: Resize | None = None  # a second, smaller look, in which close people fit the network
+    overview: Resize | None = None  # a second, smaller scale, at which close people fit the network
     nms_iou: float = Field(gt=0, le=1)
     precision: Literal["fp32", "int8"] = "fp32"
 
-    def looks(self, image: np.ndarray) -> list[np.ndarray]:
+    def scaled(self, image: np.ndarray) -> list[np.ndarray]:
         """The image at each size that the graph runs on, the largest first."""
         return [resize.apply(image) for resize in (self.resize, self.overview) if resize]
 

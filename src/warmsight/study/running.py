@@ -13,13 +13,13 @@ from warmsight.detection.detector import Detector
 from warmsight.models.model import Model
 from warmsight.runtime import Graph
 from warmsight.saliency.pipeline import SaliencyMaker
-from warmsight.training.export import load_weights
 from warmsight.training.hardware import best_precision, keep_freed_memory
+from warmsight.training.in_memory_model import InMemoryModel, TorchGraph, in_memory_model
 from warmsight.training.inputs import read_frame
-from warmsight.training.live import LiveModel, TorchGraph, live_model
 from warmsight.training.recipe import Recipe
-from warmsight.training.sources import Source
 from warmsight.training.tasks import TASKS, parse_recipe
+from warmsight.training.training_sets import TrainingSet
+from warmsight.training.weights import load_weights
 
 SLOW = 3.0  # seconds; on a CPU, work that takes longer is timed only once
 REPEATS = 5
@@ -41,7 +41,7 @@ def in_torch(model: Model, *earlier: Model) -> Model:
         network = task.build_network(pretrained=False)
         load_weights(network, part)
         graphs[task.stage().graph] = TorchGraph(task, network.to(training_device()))
-    return LiveModel(model.name, model.manifest, model.read, graphs)
+    return InMemoryModel(model.name, model.manifest, model.read, graphs)
 
 
 def for_this_machine(model: Model, *earlier: Model) -> Model:
@@ -59,7 +59,7 @@ class Cost:
 def measure_cost(recipe: Recipe, dataset: Dataset) -> Cost:
     """Time a training step and a frame. Any pretrained weights are fetched here, not hours later."""
     keep_freed_memory()
-    device, task = training_device(), TASKS[recipe.network](recipe, [Source("", list(dataset), [])])
+    device, task = training_device(), TASKS[recipe.network](recipe, [TrainingSet("", list(dataset), [])])
     network = task.build_network(recipe.pretrained).to(device)
     optimiser = task.optimiser(network)
     precision = best_precision() if recipe.mixed_precision == "auto" else recipe.mixed_precision
@@ -77,7 +77,7 @@ def measure_cost(recipe: Recipe, dataset: Dataset) -> Cost:
     each_step = seconds_for(lambda: step(1), repeats=1) * recipe.batch_size
     if device.type != "cpu" or each_step < SLOW * recipe.batch_size:
         each_step = seconds_for(lambda: step(recipe.batch_size))
-    model, grey = live_model(task, network), read_frame(dataset.samples[0])
+    model, grey = in_memory_model(task, network), read_frame(dataset.samples[0])
     run = Detector(model).find if model.manifest.stages.detector else SaliencyMaker(model)
     return Cost(each_step * task.steps, seconds_for(lambda: run(grey)))
 

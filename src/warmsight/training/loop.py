@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from warmsight.errors import WarmsightError
 from warmsight.training.batches import load_batches
-from warmsight.training.live import live_model
+from warmsight.training.in_memory_model import in_memory_model
 from warmsight.training.monitor import Monitor
 from warmsight.training.run import Run
 from warmsight.training.task import Task
@@ -38,7 +38,9 @@ def fit(
             average.load_state_dict(network.state_dict())
         for statistic in average.buffers() if accelerator.num_processes > 1 else ():
             torch.distributed.broadcast(statistic, 0)  # each process has its own batch statistics
-        figures = validate(live_model(task, average), task.sources, recipe.validation.false_alarms_per_frame)
+        figures = validate(
+            in_memory_model(task, average), task.training_sets, recipe.validation.false_alarms_per_frame
+        )
         monitor.validated(step, figures)
         return figures
 

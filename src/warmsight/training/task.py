@@ -15,13 +15,13 @@ from warmsight.datasets.dataset import Sample
 from warmsight.models.manifest import DetectorStage, LearnedSaliencyStage, StaticSaliencyStage
 from warmsight.models.model import Model
 from warmsight.training.recipe import Recipe
-from warmsight.training.sources import Source
+from warmsight.training.training_sets import TrainingSet
 
 RecipeT = TypeVar("RecipeT", bound=Recipe)
 
 
 class Task(ABC, Generic[RecipeT]):
-    """A network with its data, loss and schedule. Export makes one with no sources.
+    """A network with its data, loss and schedule. Export makes one with no data.
 
     An example depends only on its arguments, so a resumed run sees the same data as an unbroken one.
     """
@@ -29,9 +29,9 @@ class Task(ABC, Generic[RecipeT]):
     recipe_type: ClassVar[type[Recipe]]
     processes = 1
 
-    def __init__(self, recipe: RecipeT, sources: Sequence[Source] = ()) -> None:
+    def __init__(self, recipe: RecipeT, training_sets: Sequence[TrainingSet] = ()) -> None:
         self.recipe = recipe
-        self.sources = sources
+        self.training_sets = training_sets
 
     @abstractmethod
     def build_network(self, pretrained: bool) -> nn.Module: ...
@@ -87,7 +87,7 @@ class Task(ABC, Generic[RecipeT]):
     @cached_property
     def samples(self) -> list[Sample]:
         """The frames to train on."""
-        return [sample for source in self.sources for sample in source.train]
+        return [sample for dataset in self.training_sets for sample in dataset.train]
 
     @property
     def steps(self) -> int:

@@ -21,15 +21,15 @@ from warmsight.errors import UsageError
 from warmsight.files import exclusive
 from warmsight.models.manifest import DataCredit, LearnedSaliencyStage
 from warmsight.models.model import Model, load_model
-from warmsight.training.export import package
+from warmsight.training.export.packaging import package
 from warmsight.training.hardware import best_precision, keep_freed_memory
 from warmsight.training.inputs import DetectorTask
 from warmsight.training.loop import fit
 from warmsight.training.recipe import Recipe
 from warmsight.training.run import Run
-from warmsight.training.sources import Source, check_names, load_sources
 from warmsight.training.task import Task
 from warmsight.training.tasks import TASKS, inherit, load_recipe
+from warmsight.training.training_sets import TrainingSet, check_names, load_training_sets
 from warmsight.training.validation import FEWEST_FRAMES_FOR_THRESHOLD
 from warmsight.training.weights import load_weights
 
@@ -62,7 +62,7 @@ def train(
         run.check(None, resume)
         start = None if start_from is None else load_model(start_from)
         recipe = recipe if start is None else inherit(recipe, start)
-        task = TASKS[recipe.network](recipe, load_sources(datasets, recipe, person, images))
+        task = TASKS[recipe.network](recipe, load_training_sets(datasets, recipe, person, images))
         if isinstance(task, DetectorTask):
             task.stored_maps = stored_maps
         return _train(task, run, start, resume)
@@ -71,10 +71,14 @@ def train(
 def _train(task: Task[Any], run: Run, start: Model | None, resume: bool) -> Model:
     recipe = task.recipe
     if not run.plan.exists():  # a run that has begun goes on as it began
-        check_names(recipe, task.sources)
+        check_names(recipe, task.training_sets)
     if not task.samples:
         raise UsageError(f"none of these frames can train {recipe.network}")
-    plan = {**recipe.model_dump(mode="json"), "data": _describe(task.sources), "from": start and start.name}
+    plan = {
+        **recipe.model_dump(mode="json"),
+        "data": _describe(task.training_sets),
+        "from": start and start.name,
+    }
     earlier, holder = task.earlier_stage()
     if holder and isinstance(earlier, LearnedSaliencyStage):  # the same model, wherever it now lies
         plan["saliency_from"] = hashlib.sha256(holder.read(earlier.graph)).hexdigest()[:16]
@@ -95,12 +99,12 @@ def _train(task: Task[Any], run: Run, start: Model | None, resume: bool) -> Mode
     accelerator.wait_for_everyone()
     if accelerator.is_main_process:
         run.begin(plan)
-        for source in task.sources:
+        for dataset in task.training_sets:
             log.info(
                 "%s: %d frames to train on, %d to validate on",
-                source.name,
-                len(source.train),
-                len(source.validation),
+                dataset.name,
+                len(dataset.train),
+                len(dataset.validation),
             )
         log.info("training on %s, mixed precision: %s", accelerator.device.type, accelerator.mixed_precision)
 
@@ -108,16 +112,16 @@ def _train(task: Task[Any], run: Run, start: Model | None, resume: bool) -> Mode
     if accelerator.is_main_process:
         credits = [
             DataCredit(
-                name=source.name,
-                frames=len(source.train),
-                terms=source.entry.terms,
-                fingerprints=joined_fingerprints(source.train),
+                name=dataset.name,
+                frames=len(dataset.train),
+                terms=dataset.entry.terms,
+                fingerprints=joined_fingerprints(dataset.train),
             )
-            for source in task.sources
+            for dataset in task.training_sets
         ]
         model = package(task, network, figures, credits, start)
         model.save_folder(run.model)
-        held = sum(len(source.validation) for source in task.sources)
+        held = sum(len(dataset.validation) for dataset in task.training_sets)
         if model.manifest.stages.detector and held < FEWEST_FRAMES_FOR_THRESHOLD:
             log.info(
                 "%d frames were kept back, too few to set a threshold, which takes %d; it stays at %g",
@@ -136,15 +140,15 @@ def _first_network(task: Task[Any], start: Model | None, fresh: bool) -> nn.Modu
     return network
 
 
-def _describe(sources: Sequence[Source]) -> list[dict[str, Any]]:
+def _describe(training_sets: Sequence[TrainingSet]) -> list[dict[str, Any]]:
     """Enough to tell that a resumed run has the same frames and labels, wherever they now lie."""
     described = []
-    for source in sources:
+    for dataset in training_sets:
         labels = hashlib.sha256()
-        for sample in source.train:
+        for sample in dataset.train:
             labels.update(f"{sample.name} {sample.read_mask is None}".encode(errors="surrogateescape"))
             labels.update(sample.boxes.tobytes() + sample.ignore.tobytes())
         described.append(
-            {"name": source.name, "frames": len(source.train), "labels": labels.hexdigest()[:16]}
+            {"name": dataset.name, "frames": len(dataset.train), "labels": labels.hexdigest()[:16]}
         )
     return described

@@ -14,15 +14,17 @@ from warmsight.evaluation.scoring import score
 from warmsight.models.model import Model
 from warmsight.saliency.pipeline import SaliencyMaker
 from warmsight.training.inputs import read_frame
-from warmsight.training.sources import Source
+from warmsight.training.training_sets import TrainingSet
 
 LOWEST_SCORE = 0.02
 FEWEST_FRAMES_FOR_THRESHOLD = 30  # on fewer, a few false alarms would decide it
 
 
-def validate(model: Model, sources: Sequence[Source], false_alarms_per_frame: float) -> dict[str, float]:
+def validate(
+    model: Model, training_sets: Sequence[TrainingSet], false_alarms_per_frame: float
+) -> dict[str, float]:
     """Pooled figures, and AP50 for each data set. Processes share the frames out, and all get the result."""
-    samples = [sample for source in sources for sample in source.validation]
+    samples = [sample for dataset in training_sets for sample in dataset.validation]
     if model.manifest.stages.detector is None:
         maker = SaliencyMaker(model, crf=False)
         masked = [(sample, sample.read_mask) for sample in samples if sample.read_mask is not None]
@@ -37,9 +39,9 @@ def validate(model: Model, sources: Sequence[Source], false_alarms_per_frame: fl
     figures = {"ap50": pooled.ap50, "lamr": pooled.lamr}
     if len(samples) >= FEWEST_FRAMES_FOR_THRESHOLD:
         figures["threshold"] = pooled.threshold_at(false_alarms_per_frame, on_nobody=True)
-    for source in sources if len(sources) > 1 else ():
-        own, found = found[: len(source.validation)], found[len(source.validation) :]
-        figures[f"{source.name}/ap50"] = score(source.validation, own).ap50
+    for dataset in training_sets if len(training_sets) > 1 else ():
+        own, found = found[: len(dataset.validation)], found[len(dataset.validation) :]
+        figures[f"{dataset.name}/ap50"] = score(dataset.validation, own).ap50
     return _defined(figures)
 
 

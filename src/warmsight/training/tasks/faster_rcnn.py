@@ -61,7 +61,7 @@ class FasterRCNNTask(DetectorTask[FasterRCNNRecipe]):
     @cached_property
     def samples(self) -> list[Sample]:
         """Each frame twice, as in the authors' code: an epoch shows it once as it is and once mirrored."""
-        frames = [each for source in self.sources for each in source.train]
+        frames = [each for dataset in self.training_sets for each in dataset.train]
         return 2 * [sample for sample in frames if len(sample.boxes) or self.recipe.empty_frames]
 
     def example(self, step: int, slot: int, rng: np.random.Generator) -> tuple[str, Example]:

@@ -67,7 +67,7 @@ class JointTask(DetectorTask[JointRecipe]):
 
     @cached_property
     def _examples(self) -> JointExamples:
-        return JointExamples(self.recipe, self.sources, self.read_input)
+        return JointExamples(self.recipe, self.training_sets, self.read_input)
 
     def prepare(self) -> None:
         _ = self._examples

@@ -18,8 +18,8 @@ from warmsight.training.augment.crop import Crop, add_clutter, cut, join, turn, 
 from warmsight.training.augment.grounds import empty_ground
 from warmsight.training.augment.overlays import add_overlay
 from warmsight.training.augment.staging import add_rendered
-from warmsight.training.sources import Source
 from warmsight.training.tasks.joint_recipe import JointRecipe, Phase
+from warmsight.training.training_sets import TrainingSet
 
 CACHE_BYTES = 3 * 2**30
 DERIVED_MASK_TRUST = 0.5
@@ -35,16 +35,21 @@ class Example(NamedTuple):
 
 class JointExamples:
     def __init__(
-        self, recipe: JointRecipe, sources: Sequence[Source], read_input: Callable[[Sample], np.ndarray]
+        self,
+        recipe: JointRecipe,
+        training_sets: Sequence[TrainingSet],
+        read_input: Callable[[Sample], np.ndarray],
     ) -> None:
         self._recipe = recipe
-        self._sources = [source for source in sources if source.train]
+        self._training_sets = [dataset for dataset in training_sets if dataset.train]
         self._read_input = read_input
         self._frames: dict[Sample, Crop] = {}
         self._cached_bytes = 0
         self._cutouts: list[list[people.Cutout]] = []
         if recipe.input == "thermal" and any(phase.augmentation.pasted for phase in recipe.phases):
-            self._cutouts = [found for source in self._sources if (found := self._find_cutouts(source))]
+            self._cutouts = [
+                found for dataset in self._training_sets if (found := self._find_cutouts(dataset))
+            ]
         for phase in recipe.phases:
             if not self._shares(phase).sum() > 0:
                 raise UsageError("a phase of the recipe gives no weight to any of these data sets")
@@ -91,8 +96,10 @@ class JointExamples:
         return crop
 
     def _shares(self, phase: Phase) -> np.ndarray:
-        weights = [source.entry.weight * phase.weights.get(source.name, 1) for source in self._sources]
-        return np.array([len(source.train) ** 0.5 for source in self._sources]) * weights
+        weights = [
+            dataset.entry.weight * phase.weights.get(dataset.name, 1) for dataset in self._training_sets
+        ]
+        return np.array([len(dataset.train) ** 0.5 for dataset in self._training_sets]) * weights
 
     def _piece(
         self,
@@ -104,10 +111,10 @@ class JointExamples:
     ) -> Crop:
         """A standardised piece of one frame."""
         shares, augmentation = self._shares(phase).cumsum(), phase.augmentation
-        source = self._sources[int(shares.searchsorted(rng.random() * shares[-1], side="right"))]
-        sample = source.train[rng.integers(len(source.train))]
+        dataset = self._training_sets[int(shares.searchsorted(rng.random() * shares[-1], side="right"))]
+        sample = dataset.train[rng.integers(len(dataset.train))]
         names.append(sample.name)
-        photo = source.entry.photos
+        photo = dataset.entry.photos
         frame = self._frame(sample, photo)
         if frame.pixels.ndim == 2 and _happens(augmentation.raw, rng):
             frame = replace(frame, pixels=sensor.through_own_gain(frame.pixels, rng))
@@ -155,10 +162,10 @@ class JointExamples:
             self._frames[sample] = frame
         return frame
 
-    def _find_cutouts(self, source: Source) -> list[people.Cutout]:
+    def _find_cutouts(self, dataset: TrainingSet) -> list[people.Cutout]:
         """A data set with only a few would have each pasted too often, and gives none."""
-        photo = source.entry.photos
-        samples = [each for each in source.train if len(each.boxes) and (each.read_mask or not photo)]
+        photo = dataset.entry.photos
+        samples = [each for each in dataset.train if len(each.boxes) and (each.read_mask or not photo)]
         samples = samples[:: len(samples) // CUTOUT_FRAMES + 1]
         found = [cutout for sample in samples for cutout in people.cutouts(self._frame(sample, photo))]
         return found if len(found) >= 100 else []

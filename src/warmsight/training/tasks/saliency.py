@@ -69,7 +69,10 @@ class SaliencyTask(Task[SaliencyRecipeT]):
     @cached_property
     def samples(self) -> list[Sample]:
         """Of each data set, the frames with masks; if it has none, all, with masks from their boxes."""
-        parts = ([each for each in source.train if each.read_mask] or source.train for source in self.sources)
+        parts = (
+            [each for each in dataset.train if each.read_mask] or dataset.train
+            for dataset in self.training_sets
+        )
         return [sample for part in parts for sample in part]
 
     def prepare(self) -> None:

@@ -8,16 +8,11 @@ from collections.abc import Iterator
 
 import numpy as np
 import onnx
-import torch
-from google.protobuf.message import DecodeError
 from onnx.helper import make_node
 from onnx.numpy_helper import from_array, to_array
-from torch import Tensor
 
-from warmsight.errors import InputError
+from warmsight.training.weights import CODES, STEPS
 
-PREFIX = "network."  # of a weight's name in the graph
-CODES, STEPS = ":codes", ":steps"
 LEVELS = {2: 64, 4: 127}  # on each side of zero, by a weight's axes; 7 bits cannot overflow without VNNI
 FEWEST_WEIGHTS = 8192  # a smaller layer stays in float
 
@@ -69,24 +64,3 @@ def _integer_product(features: str, weight: str, product: str) -> Iterator[onnx.
     yield make_node("Cast", [sums], [floats], to=onnx.TensorProto.FLOAT)
     yield make_node("Mul", [step, weight + STEPS], [steps])
     yield make_node("Mul", [floats, steps], [product])
-
-
-def weights_in_graph(graph: bytes, model_name: str) -> dict[str, Tensor]:
-    """The network's weights by name, as near as 8 bits keep them."""
-    try:
-        content = onnx.load_from_string(graph).graph
-    except DecodeError as error:
-        raise InputError(f"the weights are damaged ({error})", model_name) from None
-    inside = (tensor for tensor in content.initializer if not tensor.external_data)  # never another file
-    arrays = {tensor.name: to_array(tensor) for tensor in inside}
-    for name in [name.removesuffix(CODES) for name in arrays if name.endswith(CODES)]:
-        weight = arrays.pop(name + CODES) * arrays.pop(name + STEPS)
-        arrays[name] = weight.T if weight.ndim == 2 else weight
-    for node in content.node:
-        if node.op_type == "Identity" and node.input[0] in arrays:  # tracing stores equal weights once
-            arrays[node.output[0]] = arrays[node.input[0]]
-    return {
-        name.removeprefix(PREFIX): torch.tensor(each)
-        for name, each in arrays.items()
-        if name.startswith(PREFIX)
-    }

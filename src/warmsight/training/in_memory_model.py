@@ -26,14 +26,14 @@ class TorchGraph(Graph):
 
 
 @dataclass(frozen=True)
-class LiveModel(Model):
+class InMemoryModel(Model):
     live: dict[str, Graph]
 
     def open_graph(self, file_name: str, *, threads: int | None = None, device: str = "cpu") -> Graph:
         return self.live.get(file_name) or super().open_graph(file_name, threads=threads, device=device)
 
 
-def live_model(task: Task[Any], network: nn.Module) -> LiveModel:
+def in_memory_model(task: Task[Any], network: nn.Module) -> InMemoryModel:
     """The task's whole model, with `network` in place of its graph."""
     stage = task.stage()
     earlier, holder = task.earlier_stage()
@@ -48,4 +48,4 @@ def live_model(task: Task[Any], network: nn.Module) -> LiveModel:
     manifest = Manifest(stages=stages, recipe=recipe, data=holder.manifest.data if holder else [])
     no_files: dict[str, bytes] = {}
     read = holder.read if holder else no_files.__getitem__
-    return LiveModel(task.recipe.network, manifest, read, {stage.graph: TorchGraph(task, network)})
+    return InMemoryModel(task.recipe.network, manifest, read, {stage.graph: TorchGraph(task, network)})

@@ -10,10 +10,10 @@ from torch import nn
 
 from warmsight.boxes import iou_matrix
 from warmsight.errors import WarmsightError
-from warmsight.frames.scene import generate_scene
+from warmsight.frames.generated_scene import generate_scene
 from warmsight.models.manifest import LearnedSaliencyStage
 from warmsight.runtime import Graph
-from warmsight.training.live import TorchGraph
+from warmsight.training.in_memory_model import TorchGraph
 from warmsight.training.task import Task
 
 OPSET = 17

@@ -13,13 +13,13 @@ from warmsight.errors import UsageError
 from warmsight.files import exclusive, write_atomically
 from warmsight.models.manifest import DataCredit, DetectorStage, LearnedSaliencyStage, Manifest
 from warmsight.models.model import ONNX_METADATA_KEY, Model, load_model
-from warmsight.training.graphs import check_graph, trace_graph
-from warmsight.training.int8_linear import quantise_linear
-from warmsight.training.live import live_model
-from warmsight.training.quantise import calibration_frames, quantise
-from warmsight.training.sources import load_sources
+from warmsight.training.export.int8_calibrated import calibration_frames, quantise
+from warmsight.training.export.int8_linear import quantise_linear
+from warmsight.training.export.tracing import check_graph, trace_graph
+from warmsight.training.in_memory_model import in_memory_model
 from warmsight.training.task import Task
 from warmsight.training.tasks import TASKS, parse_recipe
+from warmsight.training.training_sets import load_training_sets
 from warmsight.training.weights import last_stage, load_weights, serialise
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ def package(
     start: Model | None,
 ) -> Model:
     """A freshly trained network as a model. It keeps the credits of the model that it started from."""
-    live, stage = live_model(task, network), task.stage()
+    live, stage = in_memory_model(task, network), task.stage()
     graph = trace_graph(task, network)
     check_graph(task, network, graph)
     earlier = start.manifest if start else live.manifest
@@ -106,7 +106,7 @@ def rebuild(
     elif has_perceptrons:
         graph, weights = quantise_linear(trace_graph(task, network, fold=False)), stage.graph
     else:
-        frames = calibration_frames(load_sources(calibrate, recipe, person), stage.resize)
+        frames = calibration_frames(load_training_sets(calibrate, recipe, person), stage.resize)
         graph = quantise(trace_graph(task, network), frames)
     if precision and isinstance(stage, DetectorStage):
         model = with_stage(model, precision=precision, weights=weights)

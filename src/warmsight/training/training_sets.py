@@ -20,24 +20,24 @@ VALIDATION_RUNS = 4  # stretches of neighbouring frames, so that near copies do 
 
 
 @dataclass(frozen=True)
-class Source:
+class TrainingSet:
     name: str
     train: list[Sample]
     validation: list[Sample]
     entry: DatasetEntry = field(default_factory=DatasetEntry)
 
 
-def load_sources(
+def load_training_sets(
     datasets: Sequence[str | Path | Dataset],
     recipe: Recipe,
     person: str | None = None,
     images: str | Path | None = None,
-) -> list[Source]:
+) -> list[TrainingSet]:
     """Read and check the training frames of `datasets`, and of those whose path the recipe gives.
 
     No frame of a `val` or `test` split is trained on.
     """
-    sources: list[Source] = []
+    training_sets: list[TrainingSet] = []
     for name, given in _by_name(datasets, recipe).items():
         entry = recipe.datasets.get(name, DatasetEntry())
         dataset = given if isinstance(given, Dataset) else _load(given, entry.person or person, images)
@@ -46,26 +46,32 @@ def load_sources(
             raise InputError("has no training frames, only other splits", dataset.path)
         mended = mend_dataset(training, [sample for sample in dataset if sample.split == "test"])
         samples = [replace(sample, options=entry.frames) for sample in mended]
-        sources.append(Source(name, *_cut(samples, recipe.validation, entry.hold_out), entry=entry))
-    if not any(len(sample.boxes) or sample.read_mask for source in sources for sample in source.train):
+        training_sets.append(
+            TrainingSet(name, *_cut(samples, recipe.validation, entry.hold_out), entry=entry)
+        )
+    if not any(
+        len(sample.boxes) or sample.read_mask
+        for training_set in training_sets
+        for sample in training_set.train
+    ):
         raise UsageError("there is no labelled person to train on")
-    return sources
+    return training_sets
 
 
-def check_names(recipe: Recipe, sources: Sequence[Source]) -> None:
+def check_names(recipe: Recipe, training_sets: Sequence[TrainingSet]) -> None:
     """A mistyped name would silently lose its setting, and frames meant to validate would be trained on."""
-    names = [source.name for source in sources]
+    names = [training_set.name for training_set in training_sets]
     if unknown := recipe.named_datasets().difference(names):
         raise UsageError(
             f"the recipe names data sets that were not given: {', '.join(sorted(unknown))}; "
             f"those given go by {', '.join(names)}"
         )
-    for source in sources:
-        for pattern in source.entry.hold_out or ():
-            if not any(fnmatchcase(sample.name, pattern) for sample in source.validation):
-                example = (source.train or source.validation)[0].name
+    for training_set in training_sets:
+        for pattern in training_set.entry.hold_out or ():
+            if not any(fnmatchcase(sample.name, pattern) for sample in training_set.validation):
+                example = (training_set.train or training_set.validation)[0].name
                 raise UsageError(
-                    f"hold_out: no frame of {source.name} fits {pattern}; one is named {example}"
+                    f"hold_out: no frame of {training_set.name} fits {pattern}; one is named {example}"
                 )
 
 

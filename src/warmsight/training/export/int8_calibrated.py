@@ -10,10 +10,10 @@ import onnx
 
 from warmsight.models.manifest import Resize
 from warmsight.runtime import import_onnxruntime
+from warmsight.training.export.int8_balance import correct_biases, equalise_channels, observe
+from warmsight.training.export.int8_stem import rewrite_stem
 from warmsight.training.inputs import read_frame
-from warmsight.training.int8_balance import correct_biases, equalise_channels, observe
-from warmsight.training.int8_stem import rewrite_stem
-from warmsight.training.sources import Source
+from warmsight.training.training_sets import TrainingSet
 
 CALIBRATION_FRAMES = 96
 RANGE_QUANTILE = 0.85  # of the frames' own extremes; the few peaks beyond it are clipped
@@ -21,14 +21,14 @@ FRAME_RANGE = (-8, 11)  # deviations; it holds black-hot frames too
 FLOAT_PARTS = ("score_heads", "box_heads", "/network/Concat")  # rounding here would show in the results
 
 
-def calibration_frames(sources: Sequence[Source], resize: Resize) -> list[np.ndarray]:
+def calibration_frames(training_sets: Sequence[TrainingSet], resize: Resize) -> list[np.ndarray]:
     """Training frames as the graph gets them, evenly from each data set."""
     frames = []
-    for source in sources:
+    for dataset in training_sets:
         places = np.linspace(
-            0, len(source.train) - 1, min(CALIBRATION_FRAMES // len(sources), len(source.train))
+            0, len(dataset.train) - 1, min(CALIBRATION_FRAMES // len(training_sets), len(dataset.train))
         )
-        frames += [resize.apply(read_frame(source.train[round(place)])) for place in places]
+        frames += [resize.apply(read_frame(dataset.train[round(place)])) for place in places]
     return frames
 
 
