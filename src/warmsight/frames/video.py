@@ -112,11 +112,11 @@ def _frames(
             damaged_at = count
         if frame is None:
             continue
-        if frame.pts is None:
+        if (shown_at := frame.time) is None:
             time += period
         else:
-            start = frame.time if start is None else start
-            time = frame.time - start
+            start = shown_at if start is None else start
+            time = shown_at - start
         end = max(end, time + max(period, float((frame.duration or 0) * (stream.time_base or 0))))
         count += 1
         pixels = to_pixels(frame, converter)
@@ -138,7 +138,7 @@ def _name_other_tracks(container: av.container.InputContainer, stream: av.VideoS
         log.warning(
             "%s: it holds %d video tracks, and only the first (%d×%d) is read; "
             "take out the second with: ffmpeg -i FILE -map 0:v:1 -c copy second.mkv",
-            *(name, len(tracks), stream.width, stream.height),
+            *(name, len(tracks), stream.codec_context.width, stream.codec_context.height),
         )
 
 
