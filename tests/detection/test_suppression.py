@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from warmsight.boxes import iou, xywh_to_xyxy
-from warmsight.detection.suppression import Look, merge_looks, suppress
+from warmsight.detection.suppression import Candidates, merge_scales, suppress
 
 
 @pytest.mark.parametrize("count", [0, 1, 7, 129, 600])
@@ -18,11 +18,14 @@ def test_equals_the_greedy_loop(count):
 
 
 @pytest.mark.parametrize(
-    ("height", "large_look", "small_look", "merged"),
+    ("height", "main_score", "overview_score", "merged"),
     [(100, 0.8, 0.4, 0.6), (100, 0.8, 0, 0.4), (10, 0.8, 0, 0.8), (600, 0, 0.7, 0.7)],
 )
-def test_a_look_counts_where_the_person_has_a_size_that_suits_it(height, large_look, small_look, merged):
+def test_a_scale_counts_where_the_person_has_a_size_that_suits_it(height, main_score, overview_score, merged):
     box = np.array([[0, 0, height / 2, height]], np.float32)
-    looks = [Look(box, np.array([large_look]), 1.5), Look(box, np.array([small_look]), 0.4)]
-    assert merge_looks(looks, 0.3, 0.5)[1] == pytest.approx([merged], abs=0.01)
-    assert len(merge_looks(looks, merged + 0.02, 0.5)[0]) == 0
+    by_scale = [
+        Candidates(box, np.array([main_score]), 1.5),
+        Candidates(box, np.array([overview_score]), 0.4),
+    ]
+    assert merge_scales(by_scale, 0.3, 0.5)[1] == pytest.approx([merged], abs=0.01)
+    assert len(merge_scales(by_scale, merged + 0.02, 0.5)[0]) == 0

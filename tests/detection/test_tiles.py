@@ -32,7 +32,7 @@ def test_a_large_still_keeps_its_small_people_across_the_seams(detector, crowd):
 
 
 @pytest.mark.parametrize(
-    ("model", "input_size", "is_still", "zooms"),
+    ("model", "input_size", "is_still", "scales"),
     [
         ("default", None, True, [1]),
         ("default", None, False, []),
@@ -42,18 +42,18 @@ def test_a_large_still_keeps_its_small_people_across_the_seams(detector, crowd):
     ],
 )
 def test_the_size_follows_the_model_the_source_and_the_option(
-    model, input_size, is_still, zooms, crowd, monkeypatch
+    model, input_size, is_still, scales, crowd, monkeypatch
 ):
     seen = []
 
-    def note(network, image, zoom, threshold):
-        seen.append(zoom)
-        return tiles.Look(np.zeros((0, 4), np.float32), np.zeros(0, np.float32), zoom)
+    def note(network, image, scale, threshold):
+        seen.append(scale)
+        return tiles.Candidates(np.zeros((0, 4), np.float32), np.zeros(0, np.float32), scale)
 
-    monkeypatch.setattr("warmsight.detection.detector.tiled_look", note)
+    monkeypatch.setattr("warmsight.detection.detector.tiled_candidates", note)
     detector = Detector(model, threads=1, input_size=input_size)
     detector(crowd[0]) if is_still else list(detector.stream([crowd[0]]))
-    assert seen == zooms
+    assert seen == scales
 
 
 @pytest.mark.parametrize("input_size", [256, 900])

@@ -9,39 +9,56 @@ from warmsight.boxes import iou_matrix
 MAX_CANDIDATES = 4000
 MAX_PEOPLE = 500
 BLOCK = 128  # candidates compared at once; it bounds the work spent on those already suppressed
-FAINTEST_VOTE = 0.05
+MIN_VOTE_SCORE = 0.05  # a weaker candidate has no say in the merged score
 BEST_HEIGHTS = (32, 260)  # pixels; the network judges people less well outside this range
+WEIGHT_FALLOFF = 4  # the power by which a scale's weight falls outside that range
+MIN_WEIGHT = 1e-12  # so that the mean exists where no scale suits a person
 
 
-class Look(NamedTuple):
-    """The candidates from a frame at one size."""
+class Candidates(NamedTuple):
+    """The network's boxes for a frame at one scale, before suppression."""
 
-    boxes: np.ndarray  # (N, 4) in the frame's own pixels
-    scores: np.ndarray
-    zoom: float
+    boxes: np.ndarray  # (N, 4) x1, y1, x2, y2 in the frame's own pixels
+    scores: np.ndarray  # (N,)
+    scale: float  # the network's input size over the frame's
 
 
-def merge_looks(looks: list[Look], threshold: float, max_iou: float) -> tuple[np.ndarray, np.ndarray]:
-    """Each person's box and score, best first. The score is a mean over the looks that suit them."""
-    boxes, scores = (
-        np.concatenate([look.boxes for look in looks]),
-        np.concatenate([look.scores for look in looks]),
-    )
+def merge_scales(
+    by_scale: list[Candidates], threshold: float, max_iou: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Suppress the candidates of all scales together, and average each person's score over the scales.
+
+    Returns:
+        (N, 4) boxes and (N,) scores, best first. A scale counts less where a person's size does not suit it.
+    """
+    boxes = np.concatenate([candidates.boxes for candidates in by_scale])
+    scores = np.concatenate([candidates.scores for candidates in by_scale])
     kept = suppress(boxes, scores, threshold, max_iou)
-    if len(looks) == 1 or not len(kept):
+    if len(by_scale) == 1 or not len(kept):
         return boxes[kept], scores[kept]
-    has_vote = scores >= FAINTEST_VOTE
+
+    has_vote = scores >= MIN_VOTE_SCORE
     has_vote[kept] = True
     voters = np.flatnonzero(has_vote)
+    counts = [len(candidates.scores) for candidates in by_scale]
+    scale_of_voter = np.repeat(np.arange(len(by_scale)), counts)[voters]
     overlapping = iou_matrix(boxes[kept], boxes[voters]) > max_iou
-    look_of = np.repeat(np.arange(len(looks)), [len(look.scores) for look in looks])[voters]
-    votes = np.zeros((len(kept), len(looks)), np.float32)
-    np.maximum.at(votes, (overlapping.argmax(axis=0), look_of), scores[voters] * overlapping.any(axis=0))
-    heights = (boxes[kept, 3:] - boxes[kept, 1:2]) * np.array([look.zoom for look in looks], np.float32)
-    weights = np.minimum(np.minimum(heights / BEST_HEIGHTS[0], BEST_HEIGHTS[1] / heights), 1) ** 4 + 1e-12
+    person_of_voter = overlapping.argmax(axis=0)
+    votes = np.zeros((len(kept), len(by_scale)), np.float32)
+    np.maximum.at(votes, (person_of_voter, scale_of_voter), scores[voters] * overlapping.any(axis=0))
+
+    weights = _scale_weights(boxes[kept], [candidates.scale for candidates in by_scale])
     means = (votes * weights).sum(axis=1) / weights.sum(axis=1)
     order = np.argsort(-means, kind="stable")[: np.count_nonzero(means >= threshold)]
     return boxes[kept[order]], means[order]
+
+
+def _scale_weights(boxes: np.ndarray, scales: list[float]) -> np.ndarray:
+    """(N, S): how far each of S scales counts for each of (N, 4) boxes."""
+    shortest, tallest = BEST_HEIGHTS
+    heights = (boxes[:, 3:] - boxes[:, 1:2]) * np.array(scales, np.float32)
+    fit = np.minimum(heights / shortest, tallest / heights)
+    return np.minimum(fit, 1) ** WEIGHT_FALLOFF + MIN_WEIGHT
 
 
 def suppress(boxes: np.ndarray, scores: np.ndarray, threshold: float, max_iou: float) -> np.ndarray:
@@ -53,7 +70,8 @@ def suppress(boxes: np.ndarray, scores: np.ndarray, threshold: float, max_iou: f
         block, waiting = waiting[:BLOCK], waiting[BLOCK:]
         kept.append(block[_survivors(boxes[block], max_iou)])
         if len(waiting):
-            waiting = waiting[(iou_matrix(boxes[kept[-1]], boxes[waiting]) <= max_iou).all(axis=0)]
+            overlaps = iou_matrix(boxes[kept[-1]], boxes[waiting])
+            waiting = waiting[(overlaps <= max_iou).all(axis=0)]
     return np.concatenate(kept)[:MAX_PEOPLE]
 
 
