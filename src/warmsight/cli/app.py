@@ -5,10 +5,13 @@ import logging
 import os
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
+from warmsight import __version__
 from warmsight.errors import WarmsightError
+from warmsight.extras import HOW_TO_INSTALL, TRAINING_LIBRARIES
 
 COMMANDS = [
     "demo",
@@ -24,7 +27,21 @@ COMMANDS = [
     "dataset",
     "export",
 ]
-TRAINING_LIBRARIES = {"torch", "torchvision", "timm", "accelerate", "safetensors", "onnx", "tensorboard"}
+
+
+def print_version(is_asked_for: bool) -> None:
+    if is_asked_for:
+        print(f"warmsight {__version__}")
+        raise typer.Exit
+
+
+def general_options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=print_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    """Find people in thermal images and video."""
 
 
 def build_app(names: list[str]) -> typer.Typer:
@@ -32,7 +49,7 @@ def build_app(names: list[str]) -> typer.Typer:
     app = typer.Typer(
         no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
     )
-    app.callback(help="Find people in thermal images and video.")(lambda: None)
+    app.callback()(general_options)
     for name in names:
         command = import_module(f"warmsight.cli.{name.replace('-', '_')}").command
         if isinstance(command, typer.Typer):
@@ -60,5 +77,5 @@ def main(arguments: list[str] | None = None) -> None:
     except ModuleNotFoundError as error:
         if error.name not in TRAINING_LIBRARIES:
             raise
-        log.error('error: this needs %s; in a clone of warmsight, run: pip install ".[train]"', error.name)
+        log.error("error: this needs %s; %s", error.name, HOW_TO_INSTALL)
         sys.exit(2)
