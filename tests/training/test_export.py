@@ -40,7 +40,7 @@ def test_the_rewritten_stem_changes_no_result(run):
     graph = onnx.load(run / "model/detector.onnx")
     before = Graph(graph.SerializeToString(), "before")(FRAME)
     rewrite_stem(graph.graph)
-    assert any(node.name.startswith("/network/stem") for node in graph.graph.node)
+    assert any(node.name.startswith("stem/") for node in graph.graph.node)
     np.testing.assert_allclose(
         Graph(graph.SerializeToString(), "after")(FRAME)["scores"], before["scores"], atol=1e-4
     )

@@ -36,9 +36,7 @@ def equalise_channels(
     """
     for stream in _residual_streams(model.graph):
         makers = [node for node in model.graph.node if node.output[0] in stream and node.op_type != "Add"]
-        readers = [
-            node for node in model.graph.node if stream & set(node.input) and node.output[0] not in stream
-        ]
+        readers = [node for node in model.graph.node if stream & set(node.input) and node.op_type != "Add"]
         if not all(node in layers for node in makers + readers):
             continue
         peaks = observe(model, list(stream), frames, lambda tensor: np.abs(tensor).max(axis=(0, 2, 3)))

@@ -1,4 +1,4 @@
-"""Graphs in int8."""
+"""Int8 for networks of convolutions, with ranges measured on training frames."""
 
 import logging
 import tempfile
@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 
+from warmsight.errors import WarmsightError
 from warmsight.models.manifest import Resize
 from warmsight.runtime import import_onnxruntime
 from warmsight.training.export.int8_balance import correct_biases, equalise_channels, observe
@@ -18,7 +19,7 @@ from warmsight.training.training_sets import TrainingSet
 CALIBRATION_FRAMES = 96
 RANGE_QUANTILE = 0.85  # of the frames' own extremes; the few peaks beyond it are clipped
 FRAME_RANGE = (-8, 11)  # deviations; it holds black-hot frames too
-FLOAT_PARTS = ("score_heads", "box_heads", "/network/Concat")  # rounding here would show in the results
+QUANTISED_OPERATIONS = ("Conv", "Relu", "Add", "Mul", "Sigmoid", "Resize", "Reshape", "Transpose")
 
 
 def calibration_frames(training_sets: Sequence[TrainingSet], resize: Resize) -> list[np.ndarray]:
@@ -32,24 +33,39 @@ def calibration_frames(training_sets: Sequence[TrainingSet], resize: Resize) -> 
     return frames
 
 
-def quantise(graph: bytes, frames: Sequence[np.ndarray]) -> bytes:
-    """The joint network, with a scale for each output channel."""
+def quantise(graph: bytes, frames: Sequence[np.ndarray], convolutions: int) -> bytes:
+    """The joint network in int8, with a scale for each output channel.
+
+    `convolutions` is how many the network has before its heads; finding another number is an error.
+    """
     model = onnx.load_from_string(graph)
     rewrite_stem(model.graph)
-    nodes = [
-        node
-        for node in model.graph.node
-        if node.name.startswith("/network/")
-        and node.op_type in ("Conv", "Relu", "Add", "Mul", "Sigmoid", "Resize", "Reshape", "Transpose")
-        and not any(part in node.name for part in FLOAT_PARTS)
-    ]
+    nodes = [node for node in hidden_nodes(model.graph) if node.op_type in QUANTISED_OPERATIONS]
     layers = [node for node in nodes if node.op_type == "Conv"]
+    if len(layers) != convolutions:
+        raise WarmsightError(
+            f"int8 found {len(layers)} of the network's {convolutions} convolutions; export it as fp32"
+        )
     equalise_channels(model, layers, frames)
     correct_biases(model, layers, frames)
     ranges = _ranges(model, nodes, frames)
     ranges[layers[0].input[0]] = fixed_range(*FRAME_RANGE)
 
     return to_int8(model, nodes, [frames[0][None, None, :64, :64]], ranges)
+
+
+def hidden_nodes(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
+    """From the first convolution up to the last ones, the heads, whose rounding would show in the results."""
+    after_a_convolution: set[str] = set()
+    for node in graph.node:
+        if node.op_type == "Conv" or after_a_convolution.intersection(node.input):
+            after_a_convolution.update(node.output)
+    before_a_convolution: set[str] = set()
+    for node in reversed(graph.node):
+        if node.op_type == "Conv" or before_a_convolution.intersection(node.output):
+            before_a_convolution.update(node.input)
+    between = after_a_convolution & before_a_convolution
+    return [node for node in graph.node if between.intersection(node.output)]
 
 
 def to_int8(

@@ -46,5 +46,5 @@ def rewrite_stem(graph: onnx.GraphProto) -> None:
     graph.node.remove(rectifier)
     graph.node.remove(stem)
     for index, node in enumerate(nodes):
-        node.name = f"/network/stem/{index}"
+        node.name = f"stem/{index}"
         graph.node.insert(place + index, node)
