@@ -5,8 +5,10 @@ import torch
 from torch import nn
 
 from warmsight.networks.depthwise import QuickDepthwise, speed_up_depthwise
-from warmsight.networks.joint import JointNetwork, JointOutput, decode
-from warmsight.networks.joint_loss import JointTargets, assign, joint_losses
+from warmsight.networks.joint import MAP_SCALE, JointGraph, JointNetwork, JointOutput, JointPredictor, decode
+from warmsight.networks.joint_loss import JointTargets, LossWeights, assign, distillation_loss, joint_losses
+
+WEIGHTS = LossWeights(2, 2, 3, 0.5)
 
 
 def targets(boxes, ignore=0.0):
@@ -38,7 +40,7 @@ def test_quick_depthwise_has_the_gradients_of_pytorch(size, stride, shape):
 @pytest.mark.parametrize("boxes", [[], [10, 20, 40, 100]])
 def test_every_weight_gets_a_gradient(settings, boxes):
     network = JointNetwork("mobilenetv4_conv_small", 16, **settings)
-    losses = joint_losses(network(torch.randn(2, 1, 128, 128)), targets(boxes))
+    losses = joint_losses(network(torch.randn(2, 1, 128, 128)), targets(boxes), WEIGHTS)
     sum(losses.values()).backward()
     assert ("mask" in losses) == settings.get("saliency", True)
     assert all(weight.grad.isfinite().all() for weight in network.parameters())
@@ -52,8 +54,8 @@ def test_the_saliency_map_reaches_the_boxes():
 
 def test_ignore_regions_carry_no_loss():
     output = JointOutput(blank_levels(), torch.zeros(2, 16, 16, 16))
-    assert sum(joint_losses(output, targets([])).values()) > 1
-    assert sum(joint_losses(output, targets([], ignore=1)).values()) == 0
+    assert sum(joint_losses(output, targets([]), WEIGHTS).values()) > 1
+    assert sum(joint_losses(output, targets([], ignore=1), WEIGHTS).values()) == 0
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -69,3 +71,50 @@ def test_each_person_gets_cells_of_their_own_and_near_them(seed):
     assert len(set(cells.tolist())) == len(cells)
     centres = (boxes[1, cells, :2] + boxes[1, cells, 2:]) / 2
     assert ((centres - (corners + sizes / 2)[owners]).abs() <= (sizes[owners] / 2).clamp(min=13)).all()
+
+
+def test_a_companion_lends_its_features_and_never_changes():
+    companion = JointNetwork("mobilenetv4_conv_small", 16)
+    network = JointNetwork("mobilenetv4_conv_small", 16, companion=companion).train()
+    before = deepcopy(companion.state_dict())
+    network(torch.randn(2, 1, 64, 64)).levels[0].square().sum().backward()
+    assert network.from_companion[0][0].weight.grad.abs().sum() > 0
+    assert all(weight.grad is None for weight in companion.parameters())
+    torch.testing.assert_close(companion.state_dict(), before)
+
+
+def test_distilling_draws_the_first_frames_to_the_teacher():
+    torch.manual_seed(0)
+    teacher = JointOutput([torch.randn(1, 5, side, side) / 2 for side in (16, 8)], torch.randn(1, 16, 16, 16))
+    student = JointOutput(blank_levels(), torch.zeros(2, 16, 16, 16, requires_grad=True))
+    optimiser = torch.optim.Adam([*student.levels, student.mask_logits], 0.05)
+    for _ in range(150):
+        optimiser.zero_grad()
+        distillation_loss(student, teacher, WEIGHTS).backward()
+        optimiser.step()
+    for got, taught in zip(
+        [*student.levels, student.mask_logits], [*teacher.levels, teacher.mask_logits], strict=True
+    ):
+        assert (got[:1] - taught).abs().median() < 0.1
+        assert not got[1].any()
+
+
+def test_each_frame_of_a_batch_gives_what_it_gives_alone():
+    network = JointNetwork("mobilenetv4_conv_small", 16).eval()
+    frames = torch.randint(0, 256, (2, 1, 50, 70), dtype=torch.uint8) // torch.tensor([1, 5]).view(2, 1, 1, 1)
+    together = JointPredictor(network)(frames)
+    torch.testing.assert_close([part[1] for part in together], list(JointGraph(network)(frames[1:])))
+    with pytest.raises(ValueError, match="one frame"):
+        JointGraph(network)(frames)
+
+
+def test_a_map_keeps_its_scale_and_leaves_the_thermal_contrast_alone():
+    seen = []
+    grey, faint = torch.randint(0, 256, (1, 1, 64, 64)), torch.randint(0, 20, (1, 1, 64, 64))
+    for frame, has_map in [(grey, False), (torch.cat([grey, grey, faint], dim=1), True), (faint, True)]:
+        network = JointNetwork("mobilenetv4_conv_small", 16, channels=frame.shape[1]).eval()
+        network.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
+        JointPredictor(network, has_map)(frame)
+    thermal, fused, alone = seen
+    torch.testing.assert_close(fused, torch.cat([thermal, thermal, faint * MAP_SCALE], dim=1))
+    torch.testing.assert_close(alone, faint * MAP_SCALE)

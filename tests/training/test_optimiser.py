@@ -30,15 +30,18 @@ def test_linear_layers_get_an_orthogonal_update_and_frozen_or_unused_ones_none()
 
 def test_the_backbone_learns_at_its_own_rate_and_frozen_parts_not_at_all():
     torch.manual_seed(0)
-    task = JointTask(load_recipe("accurate-start", {"weight_decay": 0}))
+    task = JointTask(load_recipe("accurate", {"weight_decay": 0}))
     network = task.build_network(pretrained=False)
     loss = sum(level.square().sum() for level in network(torch.randn(2, 1, 64, 64)).levels)
     changes = changes_in_one_step(network, task.optimiser(network), loss)
     rate = task.recipe.learning_rate  # AdamW's first step is as long as its rate
     assert changes["score_heads.0.bias"].abs().max() == pytest.approx(rate, rel=0.01)
-    downsampling = changes["backbone.stages_1.downsample.1.weight"]
+    downsampling = changes["backbone.stages_2.downsample.1.weight"]
     assert downsampling.abs().max() == pytest.approx(rate * task.recipe.backbone_rate, rel=0.01)
-    assert not any(change.any() for name, change in changes.items() if "conv_dw" in name or "stem" in name)
+    frozen = [
+        name for name in changes if "conv_dw" in name or name.startswith(("backbone.stem", "companion"))
+    ]
+    assert not any(changes[name].any() for name in frozen)
 
 
 def test_a_pattern_that_freezes_nothing_is_an_error():

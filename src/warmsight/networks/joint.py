@@ -22,6 +22,7 @@ MASK_STRIDE = 2
 SUBCELLS = STRIDES[0] // MASK_STRIDE  # mask pixels along one side of a cell
 DEVIATION_FLOOR = 2.0  # grey levels; keeps a flat frame's noise from being blown up
 SCENE_STEP = 4  # a frame's mean and deviation come from every fourth row and column
+MAP_SCALE = 4 / 255  # a sure person in an input map stands out about as far as a warm one in a frame
 
 Feedback = Literal["add", "gate"]
 Pixels = TypeVar("Pixels", Tensor, np.ndarray)
@@ -66,7 +67,7 @@ class JointNetwork(nn.Module):
         companion_dropout: float = 0,
     ) -> None:
         super().__init__()
-        self.width = width
+        self.width, self.channels = width, channels
         self.backbone, widths = feature_pyramid(backbone, pretrained, levels=3, channels=channels)
         # ConvNeXt's stages end without a norm, and their values run into the hundreds.
         self.norms = nn.ModuleList(
@@ -151,20 +152,56 @@ def decode(levels: list[Tensor]) -> tuple[Tensor, Tensor]:
     return torch.cat(boxes, dim=2).transpose(1, 2), torch.cat(logits, dim=1)
 
 
-class JointGraph(nn.Module):
-    """What is exported: one uint8 (1, C, H, W) frame of any size in; boxes, scores and saliency out."""
+class JointPrediction(NamedTuple):
+    """A candidate for each of N cells, before non-maximum suppression."""
 
-    def __init__(self, network: JointNetwork) -> None:
+    boxes: Tensor  # (B, N, 4) x1, y1, x2, y2 in pixels
+    scores: Tensor  # (B, N) from 0 to 1
+    saliency: Tensor | None  # (B, H/2, W/2) from 0 to 1
+
+
+class JointPredictor(nn.Module):
+    """The network with its input's scaling and its output's decoding.
+
+    With `last_is_map`, the last channel is a saliency map. It keeps a fixed scale, and has no part in the
+    mean and deviation of the thermal channels.
+    """
+
+    def __init__(self, network: JointNetwork, last_is_map: bool = False) -> None:
         super().__init__()
-        self.network = network
+        self.network, self.last_is_map = network, last_is_map
 
-    def forward(self, frame: Tensor) -> tuple[Tensor, ...]:
-        height, width = frame.shape[2:]
-        pixels = standardise(frame.float(), frame[..., ::SCENE_STEP, ::SCENE_STEP].float())
+    def forward(self, frames: Tensor) -> JointPrediction:
+        """Takes (B, C, H, W) frames of any size, from 0 to 255."""
+        return self._predict(torch.cat([self._scaled(frame[None]) for frame in frames]))
+
+    def _scaled(self, frame: Tensor) -> Tensor:
+        if not self.last_is_map:
+            return _standardise_frame(frame)
+        saliency = frame[:, -1:].float() * MAP_SCALE
+        if frame.shape[1] == 1:
+            return saliency
+        return torch.cat([_standardise_frame(frame[:, :-1]), saliency], dim=1)
+
+    def _predict(self, pixels: Tensor) -> JointPrediction:
+        height, width = pixels.shape[2:]
         output = self.network(F.pad(pixels, [0, (32 - width % 32) % 32, 0, (32 - height % 32) % 32]))
         boxes, logits = decode(output.levels)
         if output.mask_logits is None:
-            return boxes[0], logits[0].sigmoid()
-        saliency = F.pixel_shuffle(output.mask_logits.sigmoid(), SUBCELLS)[0, 0]
-        saliency = saliency[: (height + 1) // MASK_STRIDE, : (width + 1) // MASK_STRIDE]
-        return boxes[0], logits[0].sigmoid(), saliency
+            return JointPrediction(boxes, logits.sigmoid(), None)
+        saliency = F.pixel_shuffle(output.mask_logits.sigmoid(), SUBCELLS)[:, 0]
+        saliency = saliency[:, : (height + 1) // MASK_STRIDE, : (width + 1) // MASK_STRIDE]
+        return JointPrediction(boxes, logits.sigmoid(), saliency)
+
+
+def _standardise_frame(frame: Tensor) -> Tensor:
+    return standardise(frame.float(), frame[..., ::SCENE_STEP, ::SCENE_STEP].float())
+
+
+class JointGraph(JointPredictor):
+    """What is exported: one uint8 (1, C, H, W) frame of any size in; its boxes, scores and saliency out."""
+
+    def forward(self, frame: Tensor) -> tuple[Tensor, ...]:  # type: ignore[override]
+        if len(frame) != 1:
+            raise ValueError("a graph takes one frame; for batches, use warmsight.load_network")
+        return tuple(part[0] for part in self._predict(self._scaled(frame)) if part is not None)

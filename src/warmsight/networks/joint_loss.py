@@ -12,7 +12,18 @@ from warmsight.networks.joint import MASK_STRIDE, STRIDES, SUBCELLS, JointOutput
 SIZE_RANGES = ((0, 112), (56, float("inf")))  # the longer side of the people that each level answers for
 REACH = 2  # a person's candidates are the 5×5 cells around their centre
 MOST_CELLS = 8
-USUAL_SIDE = 40
+USUAL_SIDE = 40  # pixels; a person of this size has a weight of 1
+SIZE_WEIGHTS = (0.75, 2.5)  # the least and the most
+IGNORED_SHARE = 0.3  # a cell carries no loss once ignore regions cover this much of it
+DICE_SMOOTHING = 30  # mask pixels
+TEACHER_BOX_SCORE = 0.2  # a teacher's boxes mean little where it scores less
+
+
+class LossWeights(NamedTuple):
+    score: float
+    box: float
+    mask_entropy: float
+    mask_dice: float
 
 
 class JointTargets(NamedTuple):
@@ -23,37 +34,65 @@ class JointTargets(NamedTuple):
     mask_weights: Tensor  # (B, 1, H/2, W/2) how far each mask pixel is trusted
 
 
-def joint_losses(output: JointOutput, targets: JointTargets) -> dict[str, Tensor]:
+def joint_losses(output: JointOutput, targets: JointTargets, weights: LossWeights) -> dict[str, Tensor]:
     """Quality focal loss on scores, GIoU on boxes, and cross-entropy with Dice on the mask."""
     levels = [level.float() for level in output.levels]
     boxes, logits = decode(levels)
     frames, cells, people, overlaps = assign(boxes.detach(), logits.detach(), targets, levels)
 
     quality = torch.zeros_like(logits).index_put_((frames, cells), overlaps)
-    ignored = [F.avg_pool2d(targets.ignore, stride // MASK_STRIDE).flatten(1) > 0.3 for stride in STRIDES]
-    counted = ~torch.cat(ignored, dim=1)
-    entropy = F.binary_cross_entropy_with_logits(logits, quality, reduction="none")
+    covered = [F.avg_pool2d(targets.ignore, stride // MASK_STRIDE).flatten(1) for stride in STRIDES]
+    counted = torch.cat(covered, dim=1) <= IGNORED_SHARE
     # Small people come in crowds, and would otherwise drown out the few large ones.
     sides = (targets.boxes[people, 2:] - targets.boxes[people, :2]).amax(dim=1)
-    weights = (sides / USUAL_SIDE).sqrt().clamp(0.75, 2.5)
-    counted = counted.float().index_put_((frames, cells), weights)
-    focal = entropy * (logits.sigmoid() - quality).square() * counted
-    # The floor keeps a batch with few people from taking a huge step.
-    positives = max(len(cells), 2 * len(logits))
-    box_loss = generalized_box_iou_loss(boxes[frames, cells], targets.boxes[people]).dot(weights)
-    losses = {"score": 2 * focal.sum() / positives, "box": 2 * box_loss / positives}
+    by_size = (sides / USUAL_SIDE).sqrt().clamp(*SIZE_WEIGHTS)
+    cell_weights = counted.float().index_put_((frames, cells), by_size)
+    score_loss = (_quality_focal(logits, quality) * cell_weights).sum()
+    box_loss = generalized_box_iou_loss(boxes[frames, cells], targets.boxes[people]).dot(by_size)
+    positives = _at_least_some(len(cells), len(logits))
+    losses = {"score": weights.score * score_loss / positives, "box": weights.box * box_loss / positives}
     if output.mask_logits is not None:
-        losses["mask"] = _mask_loss(F.pixel_shuffle(output.mask_logits.float(), SUBCELLS), targets)
+        mask_logits = F.pixel_shuffle(output.mask_logits.float(), SUBCELLS)
+        losses["mask"] = _mask_loss(mask_logits, targets, weights)
     return losses
 
 
-def _mask_loss(logits: Tensor, targets: JointTargets) -> Tensor:
-    weights, masks = targets.mask_weights * (1 - targets.ignore), targets.masks
-    entropy = F.binary_cross_entropy_with_logits(logits, masks, weights)
+def distillation_loss(output: JointOutput, teacher: JointOutput, weights: LossWeights) -> Tensor:
+    """How far the first frames of `output` lie from a teacher's: every score, its sure boxes, its mask."""
+    taught_boxes, taught_logits = decode([level.float() for level in teacher.levels])
+    frames = len(taught_logits)
+    boxes, logits = decode([level[:frames].float() for level in output.levels])
+    taught_scores = taught_logits.sigmoid()
+    sure = taught_scores > TEACHER_BOX_SCORE
+
+    score_loss = _quality_focal(logits, taught_scores).sum()
+    box_loss = generalized_box_iou_loss(boxes[sure], taught_boxes[sure]).dot(taught_scores[sure])
+    loss = (weights.score * score_loss + weights.box * box_loss) / _at_least_some(int(sure.sum()), frames)
+    if output.mask_logits is None or teacher.mask_logits is None:
+        return loss
+    masks = output.mask_logits[:frames].float(), teacher.mask_logits.float().sigmoid()
+    return loss + weights.mask_entropy * F.binary_cross_entropy_with_logits(*masks)
+
+
+def _quality_focal(logits: Tensor, quality: Tensor) -> Tensor:
+    entropy = F.binary_cross_entropy_with_logits(logits, quality, reduction="none")
+    return entropy * (logits.sigmoid() - quality).square()
+
+
+def _at_least_some(cells: int, frames: int) -> int:
+    """The floor keeps a batch with few people from taking a huge step."""
+    return max(cells, 2 * frames)
+
+
+def _mask_loss(logits: Tensor, targets: JointTargets, weights: LossWeights) -> Tensor:
+    trust, masks = targets.mask_weights * (1 - targets.ignore), targets.masks
+    entropy = F.binary_cross_entropy_with_logits(logits, masks, trust)
     # Dice for each frame, so that small people count as much as large ones.
-    predicted = logits.sigmoid() * weights
-    shared, total = (predicted * masks).sum((1, 2, 3)), (predicted + masks * weights).sum((1, 2, 3))
-    return 3 * entropy + 0.5 * (1 - (2 * shared + 30) / (total + 30)).mean()
+    predicted = logits.sigmoid() * trust
+    shared = (predicted * masks).sum((1, 2, 3))
+    total = (predicted + masks * trust).sum((1, 2, 3))
+    dice = (2 * shared + DICE_SMOOTHING) / (total + DICE_SMOOTHING)
+    return weights.mask_entropy * entropy + weights.mask_dice * (1 - dice).mean()
 
 
 def assign(

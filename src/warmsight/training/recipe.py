@@ -1,5 +1,6 @@
 """Recipes: the typed settings of a training run. Each network's task adds its own to these."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
@@ -9,6 +10,14 @@ from warmsight.frames import FrameOptions
 from warmsight.models.manifest import Strict
 
 
+class Unlabelled(Strict):
+    """Video or stills without labels, which a model labels before the run starts, as `label` does."""
+
+    model: str = "accurate"
+    frames: int = Field(default=300, ge=1)  # the most to choose
+    skip: list[str] = []  # patterns of the names of files to leave out
+
+
 class DatasetEntry(Strict):
     """All that a recipe says about one data set."""
 
@@ -16,6 +25,7 @@ class DatasetEntry(Strict):
     path: Path | None = Field(default=None, exclude=True)
     person: str | None = None  # the classes that are people, where their names do not show it
     frames: FrameOptions = FrameOptions()  # a stated polarity or palette is not guessed
+    unlabelled: Unlabelled | None = None
     photos: bool = False  # ordinary photos, not thermal frames
     terms: str = "not stated"  # credit and terms, for the manifest
     hold_out: list[str] | None = None  # patterns of the frame names to validate on; replaces the fraction
@@ -83,3 +93,9 @@ def upgrade_recipe(fields: dict[str, Any]) -> dict[str, Any]:
             entries = fields.get("datasets", {})
             fields["datasets"] = entries | {name: entries.get(name, {}) | {setting: value}}
     return fields
+
+
+def upgrade_stored_recipe(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """A run or a model lists every setting, so one that it lacks came later, and keeps its old meaning."""
+    reads_a_map = fields.get("network") == "joint" and fields.get("input", "thermal") != "thermal"
+    return upgrade_recipe({"map_scale": "shared", **fields} if reads_a_map else dict(fields))

@@ -11,10 +11,11 @@ from torch import Tensor, nn
 from warmsight.errors import InputError, UsageError
 from warmsight.files import atomic_path, write_atomically
 from warmsight.models.model import MANIFEST, RUN_MODEL
-from warmsight.training.tasks import parse_recipe
+from warmsight.training.tasks import parse_stored_recipe
 from warmsight.training.weights import deserialise, serialise
 
 RUN_VERSION = 2
+MAY_CHANGE = ("checkpoint_seconds",)  # on resuming; they have no say in the weights
 
 
 class Run:
@@ -23,20 +24,22 @@ class Run:
         self.plan = folder / "run.json"
         self.checkpoint = folder / "checkpoint.safetensors"
         self.curves = folder / "tensorboard"
+        self.model_labels = folder / "model-labelled"
         self.model = folder / RUN_MODEL
 
     @property
     def finished(self) -> bool:
         return (self.model / MANIFEST).is_file()
 
-    def check(self, plan: dict[str, Any] | None, resume: bool) -> None:
-        """Refuse a folder that holds anything but this run, to be resumed. None skips comparing plans."""
+    def stored_plan(self, resume: bool) -> dict[str, Any] | None:
+        """What the run in this folder was started with. A folder that holds anything else is refused."""
         if not self.plan.exists():
-            if self.folder.exists() and (self.folder.is_file() or any(self.folder.glob("[!.]*"))):
+            others = (path for path in self.folder.glob("[!.]*") if path != self.model_labels)
+            if self.folder.is_file() or any(others):
                 raise UsageError(
                     f"{self.folder} is not an empty folder or a training run; choose another --out"
                 )
-            return
+            return None
         if not resume:
             raise UsageError(f"{self.folder} already holds a run; add --resume, or choose another --out")
         try:
@@ -47,10 +50,13 @@ class Run:
             raise InputError(
                 f"has format version {stored.get('version')}; install a newer warmsight", self.plan
             )
-        # This upgrades a recipe of an earlier version; settings that it lacks stand at their defaults.
         recipe = {key: value for key, value in stored.items() if key not in ("version", "data", "from")}
-        stored |= parse_recipe(recipe, str(self.plan)).model_dump(mode="json")
-        changed = [key for key, value in (plan or {}).items() if stored.get(key) != value]
+        return stored | parse_stored_recipe(recipe, str(self.plan)).model_dump(mode="json")
+
+    def check(self, plan: dict[str, Any], resume: bool) -> None:
+        """Refuse to go on with another plan than the stored one."""
+        stored = self.stored_plan(resume) or plan
+        changed = [key for key, value in plan.items() if stored.get(key) != value and key not in MAY_CHANGE]
         if changed:
             raise UsageError(
                 f"{self.folder} was started with another {', '.join(changed)} (see {self.plan.name}); "

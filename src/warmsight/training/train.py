@@ -25,7 +25,7 @@ from warmsight.training.export.packaging import package
 from warmsight.training.hardware import best_precision, keep_freed_memory
 from warmsight.training.inputs import DetectorTask
 from warmsight.training.loop import fit
-from warmsight.training.recipe import Recipe
+from warmsight.training.recipe import DetectorRecipe, Recipe
 from warmsight.training.run import Run
 from warmsight.training.task import Task
 from warmsight.training.tasks import TASKS, inherit, load_recipe
@@ -48,24 +48,44 @@ def train(
     stored_maps: Callable[[Sample], np.ndarray] | None = None,
     threads: int | None = None,
 ) -> Model:
-    """Train on the training frames of `datasets`, and give the model, which is also saved in `out`.
+    """Train a network, as the `train` command does.
 
-    `resume` goes on from the checkpoint in `out`, if there is one. `stored_maps` gives each frame's map from
-    the recipe's `saliency_from`, where the caller has made them already. `threads` sets PyTorch's for
-    this process.
+    Args:
+        datasets: Folders, label files or loaded data sets. Only their training frames are used.
+        recipe: A shipped recipe's name, a YAML file, or the result of `load_recipe`.
+        out: The run's folder, for checkpoints, curves and the model.
+        start_from: A model whose weights to start from, such as `default`.
+        resume: Go on from the checkpoint in `out`, if there is one.
+        person: The class that means a person, where its name does not show it.
+        images: The folder of the frames, if they lie apart from their labels.
+        stored_maps: Gives a frame's (H, W) map from the recipe's `saliency_from`, if it is made already.
+        threads: PyTorch's threads for this process; all cores by default.
+
+    Returns:
+        The trained model, which `Detector` takes. It is also saved in `out`.
     """
     recipe, run = load_recipe(recipe), Run(Path(out))
     if threads is not None:
         torch.set_num_threads(threads)
     writes = os.environ.get("RANK", "0") == "0"  # the first of a job's processes
     with exclusive(run.folder) if writes else nullcontext():
-        run.check(None, resume)
+        stored = run.stored_plan(resume)
         start = None if start_from is None else load_model(start_from)
+        recipe = recipe if stored is None else _as_it_began(recipe, stored)
         recipe = recipe if start is None else inherit(recipe, start)
-        task = TASKS[recipe.network](recipe, load_training_sets(datasets, recipe, person, images))
+        training_sets = load_training_sets(datasets, recipe, person, images, run.model_labels)
+        task = TASKS[recipe.network](recipe, training_sets)
         if isinstance(task, DetectorTask):
             task.stored_maps = stored_maps
         return _train(task, run, start, resume)
+
+
+def _as_it_began(recipe: Recipe, stored: dict[str, Any]) -> Recipe:
+    """A run keeps its network's shape, also if a default or the shipped model has changed since."""
+    if stored["network"] != recipe.network:
+        return recipe
+    unstated = set(recipe.inherited) - recipe.model_fields_set - set(DetectorRecipe.inherited)
+    return load_recipe(recipe, {key: stored[key] for key in unstated})
 
 
 def _train(task: Task[Any], run: Run, start: Model | None, resume: bool) -> Model:
@@ -135,7 +155,7 @@ def _train(task: Task[Any], run: Run, start: Model | None, resume: bool) -> Mode
 def _first_network(task: Task[Any], start: Model | None, fresh: bool) -> nn.Module:
     torch.manual_seed(task.recipe.seed)
     network = task.build_network(pretrained=task.recipe.pretrained and start is None and fresh)
-    if start is not None:
+    if start is not None and fresh:
         load_weights(network, start)
     return network
 

@@ -15,6 +15,7 @@ from warmsight.datasets.dataset import Sample
 from warmsight.datasets.recognition import data_root
 from warmsight.errors import InputError, UsageError
 from warmsight.training.recipe import DatasetEntry, Recipe, Validation
+from warmsight.training.unlabelled import AS_WRITTEN, model_labelled
 
 VALIDATION_RUNS = 4  # stretches of neighbouring frames, so that near copies do not straddle the cut
 
@@ -32,28 +33,31 @@ def load_training_sets(
     recipe: Recipe,
     person: str | None = None,
     images: str | Path | None = None,
+    model_labels: Path | None = None,
 ) -> list[TrainingSet]:
     """Read and check the training frames of `datasets`, and of those whose path the recipe gives.
 
-    No frame of a `val` or `test` split is trained on.
+    No frame of a `val` or `test` split is trained on. Unlabelled data is labelled into `model_labels`.
     """
     training_sets: list[TrainingSet] = []
     for name, given in _by_name(datasets, recipe).items():
         entry = recipe.datasets.get(name, DatasetEntry())
-        dataset = given if isinstance(given, Dataset) else _load(given, entry.person or person, images)
+        options = entry.frames
+        if isinstance(given, Dataset):
+            dataset = given
+        elif entry.unlabelled and model_labels:
+            dataset = model_labelled(Path(given), entry.unlabelled, options, model_labels / name)
+            options = AS_WRITTEN
+        else:
+            dataset = _load(given, entry.person or person, images)
         training = replace(dataset, samples=[sample for sample in dataset if sample.split in (None, "train")])
         if not len(training):
             raise InputError("has no training frames, only other splits", dataset.path)
         mended = mend_dataset(training, [sample for sample in dataset if sample.split == "test"])
-        samples = [replace(sample, options=entry.frames) for sample in mended]
-        training_sets.append(
-            TrainingSet(name, *_cut(samples, recipe.validation, entry.hold_out), entry=entry)
-        )
-    if not any(
-        len(sample.boxes) or sample.read_mask
-        for training_set in training_sets
-        for sample in training_set.train
-    ):
+        samples = [replace(sample, options=options) for sample in mended]
+        train, validation = _cut(samples, recipe.validation, entry.hold_out)
+        training_sets.append(TrainingSet(name, train, validation, entry))
+    if not any(len(sample.boxes) or sample.read_mask for each in training_sets for sample in each.train):
         raise UsageError("there is no labelled person to train on")
     return training_sets
 

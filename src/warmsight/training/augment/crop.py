@@ -1,5 +1,6 @@
 """A piece of a frame with its labels, and how pieces are cut and put together."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -36,11 +37,14 @@ def cut(
     size: tuple[int, int],
     scale: float,
     around: np.ndarray | None,
-    fill: float,
+    fill: Sequence[float],
     min_height: float,
     rng: np.random.Generator,
 ) -> Crop:
-    """Scale, stretch, tilt and perhaps mirror a frame; cut out (width, height), holding the box `around`."""
+    """Scale, stretch, tilt and perhaps mirror a frame; cut out (width, height), holding the box `around`.
+
+    Beyond the frame's edge, each channel takes its value in `fill`.
+    """
     stretch = np.exp(rng.normal(0, 0.07))
     scales = scale * np.array([stretch * rng.choice((-1, 1)), 1 / stretch])
     tilt = rng.normal(0, 0.03)
@@ -67,18 +71,19 @@ def cut(
     shown = area(boxes) / np.maximum(area(whole), 1e-6)
     kept = (shown >= MIN_SHOWN) & (boxes[:, 3] - boxes[:, 1] >= min_height)
     ignore = np.concatenate([boxes[~kept & (shown > STRAY)], clip(move(frame.ignore), *size)])
-    pixels, mask = _warp(frame.pixels, linear, shift, size, fill), _warp(frame.mask, linear, shift, size, 0)
+    pixels = _warp(frame.pixels, linear, shift, size, fill)
+    mask = _warp(frame.mask, linear, shift, size, [0])
     return Crop(pixels, mask, boxes[kept], frame.trust[kept], ignore[area(ignore) > 0])
 
 
 def _warp(
-    image: np.ndarray, linear: np.ndarray, shift: np.ndarray, size: tuple[int, int], fill: float
+    image: np.ndarray, linear: np.ndarray, shift: np.ndarray, size: tuple[int, int], fill: Sequence[float]
 ) -> np.ndarray:
     while abs(linear[1, 1]) < 0.5 and min(image.shape[:2]) > 4:  # linear sampling alone would alias
         image, linear = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), linear * 2
     # Boxes count from pixel edges, and OpenCV from pixel centres.
     matrix = np.column_stack([linear, shift + linear.sum(axis=1) / 2 - 0.5])
-    return cv2.warpAffine(image, matrix, size, borderValue=(fill,) * 3)
+    return cv2.warpAffine(image, matrix, size, borderValue=tuple(fill))
 
 
 def join(first: Crop, second: Crop, axis: int) -> Crop:

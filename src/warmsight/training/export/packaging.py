@@ -13,12 +13,13 @@ from warmsight.errors import UsageError
 from warmsight.files import exclusive, write_atomically
 from warmsight.models.manifest import DataCredit, DetectorStage, LearnedSaliencyStage, Manifest
 from warmsight.models.model import ONNX_METADATA_KEY, Model, load_model
+from warmsight.networks.joint import JointNetwork
 from warmsight.training.export.int8_calibrated import calibration_frames, quantise
 from warmsight.training.export.int8_linear import quantise_linear
 from warmsight.training.export.tracing import check_graph, trace_graph
 from warmsight.training.in_memory_model import in_memory_model
 from warmsight.training.task import Task
-from warmsight.training.tasks import TASKS, parse_recipe
+from warmsight.training.tasks import TASKS, parse_stored_recipe
 from warmsight.training.training_sets import load_training_sets
 from warmsight.training.weights import last_stage, load_weights, serialise
 
@@ -55,10 +56,18 @@ def export(
     calibrate: Sequence[str | Path] = (),
     person: str | None = None,
 ) -> Model:
-    """Check a model against PyTorch and write it: one graph if `out` ends in .onnx, else a ZIP archive.
+    """Check a model against PyTorch, and write it as one file.
 
-    `precision` rebuilds the graph: `fp32`, or `int8` with ranges from the training frames of `calibrate`.
-    A network of linear layers, such as `accurate`, needs no such frames.
+    Args:
+        model: A shipped name, a training run's folder, or a model.
+        out: A new file: a single graph if it ends in `.onnx`, else a ZIP archive.
+        precision: `fp32` or `int8` to rebuild the graph; None keeps it.
+        calibrate: Data sets whose training frames give the ranges for `int8`. A network of linear layers,
+            such as `accurate`, needs none.
+        person: The class that means a person in those data sets.
+
+    Returns:
+        The model as read back from `out`.
     """
     model, out = load_model(model), Path(out)
     as_graph = out.suffix.lower() == ".onnx"
@@ -83,7 +92,7 @@ def rebuild(
     model: Model, precision: str | None, calibrate: Sequence[str | Path], person: str | None = None
 ) -> Model:
     """The model with its last graph in this precision (None keeps the graph), checked against PyTorch."""
-    recipe = parse_recipe(model.manifest.recipe, f"of {model.name}")
+    recipe = parse_stored_recipe(model.manifest.recipe, f"of {model.name}")
     task, stage = TASKS[recipe.network](recipe), last_stage(model)
     network = task.build_network(pretrained=False)
     load_weights(network, model)
@@ -107,12 +116,19 @@ def rebuild(
         graph, weights = quantise_linear(trace_graph(task, network, fold=False)), stage.graph
     else:
         frames = calibration_frames(load_training_sets(calibrate, recipe, person), stage.resize)
-        graph = quantise(trace_graph(task, network), frames)
+        graph = quantise(trace_graph(task, network), frames, _hidden_convolutions(network))
     if precision and isinstance(stage, DetectorStage):
         model = with_stage(model, precision=precision, weights=weights)
     check_graph(task, network, graph, getattr(last_stage(model), "precision", "fp32"))
     log.info("the graph agrees with PyTorch on generated frames and on an empty one")
     return _with_files(model, model.manifest, files | {stage.graph: graph})
+
+
+def _hidden_convolutions(network: nn.Module) -> int:
+    """How many there are before the heads that give scores and boxes, by PyTorch's own count."""
+    assert isinstance(network, JointNetwork)
+    heads = len(network.score_heads) + len(network.box_heads)
+    return sum(isinstance(layer, nn.Conv2d) for layer in network.modules()) - heads
 
 
 def _graph_with_manifest(model: Model) -> bytes:

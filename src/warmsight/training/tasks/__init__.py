@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from warmsight.errors import InputError, UsageError
 from warmsight.models.manifest import LearnedSaliencyStage, describe_errors
 from warmsight.models.model import Model
-from warmsight.training.recipe import Recipe, upgrade_recipe
+from warmsight.training.recipe import Recipe, upgrade_recipe, upgrade_stored_recipe
 from warmsight.training.task import Task
 from warmsight.training.tasks.faster_rcnn import FasterRCNNTask
 from warmsight.training.tasks.joint import JointTask
@@ -27,7 +27,16 @@ RECIPES = Path(__file__).parents[1] / "recipes"
 
 
 def load_recipe(recipe: str | Path | Recipe, changes: Mapping[str, Any] | None = None) -> Recipe:
-    """Read a named recipe or a YAML file. A key of `changes` may be a path: `validation.every`."""
+    """Read the settings of a training run.
+
+    Args:
+        recipe: A shipped recipe's name, a YAML file, or a recipe to copy.
+        changes: Settings to replace. A key may be a path, such as `validation.every`.
+
+    Examples:
+        >>> load_recipe("finetune", {"steps": 500}).steps
+        500
+    """
     fields = _given_fields(recipe) if isinstance(recipe, Recipe) else _read_fields(recipe)
     for key, value in (changes or {}).items():
         *parents, last = key.split(".")
@@ -48,7 +57,7 @@ def inherit(recipe: Recipe, model: Model) -> Recipe:
         raise UsageError(
             f"the recipe trains {recipe.network}, and --from is a {start.recipe.get('network')} model"
         )
-    settings = parse_recipe(start.recipe, f"of {model.name}").model_dump()
+    settings = parse_stored_recipe(start.recipe, f"of {model.name}").model_dump()
     settings |= start.stages.detector.model_dump() if start.stages.detector else {}
     if recipe.model_dump(exclude_unset=True).get("input") == "thermal":
         settings["saliency_from"] = None
@@ -81,6 +90,11 @@ def parse_recipe(fields: Mapping[str, Any], name: str) -> Recipe:
         raise UsageError(f"recipe {name}: give terms, photos and hold_out under datasets") from None
     except ValidationError as error:
         raise UsageError(f"recipe {name}: {describe_errors(error)}") from None
+
+
+def parse_stored_recipe(fields: Mapping[str, Any], name: str) -> Recipe:
+    """The recipe in a model's manifest or a run's plan, of any format version."""
+    return parse_recipe(upgrade_stored_recipe(fields), name)
 
 
 def _given_fields(recipe: Recipe) -> dict[str, Any]:

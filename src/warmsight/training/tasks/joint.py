@@ -1,6 +1,6 @@
 """Training the joint network."""
 
-import fnmatch
+import math
 from functools import cached_property
 
 import numpy as np
@@ -9,49 +9,25 @@ from torch import Tensor, nn
 
 from warmsight.errors import UsageError
 from warmsight.models.manifest import DetectorStage
-from warmsight.models.model import load_model
-from warmsight.networks.joint import JointGraph, JointNetwork
-from warmsight.networks.joint_loss import JointTargets, joint_losses
+from warmsight.networks.joint import JointGraph, JointNetwork, JointOutput
+from warmsight.networks.joint_loss import JointTargets, LossWeights, distillation_loss, joint_losses
+from warmsight.training.hardware import has_bf16
 from warmsight.training.inputs import DetectorTask
+from warmsight.training.joint_recipe import JointRecipe, Phase
 from warmsight.training.muon import Muon
+from warmsight.training.shipped_networks import build_network, load_network
 from warmsight.training.tasks.joint_examples import Example, JointExamples
-from warmsight.training.tasks.joint_recipe import JointRecipe, Phase
-from warmsight.training.weights import load_weights
 
 
 class JointTask(DetectorTask[JointRecipe]):
     recipe_type = JointRecipe
 
     def build_network(self, pretrained: bool) -> JointNetwork:
-        recipe, companion = self.recipe, None
-        if recipe.companion:
-            companion = JointNetwork(recipe.companion.backbone, recipe.companion.width)
-            if pretrained:
-                load_weights(companion, load_model(recipe.companion.model))
-        network = JointNetwork(
-            recipe.backbone,
-            recipe.width,
-            channels=self.channels,
-            saliency=recipe.saliency,
-            feedback=recipe.feedback,
-            pretrained=pretrained,
-            normalise_features=recipe.normalise_features,
-            companion=companion,
-            companion_dropout=recipe.companion.dropout if recipe.companion else 0,
-        )
-        weights = dict(network.named_parameters())
-        for pattern in recipe.frozen:
-            if not (names := fnmatch.filter(weights, pattern)):
-                raise UsageError(
-                    f"frozen: no weight's name fits {pattern}; one is named {next(iter(weights))}"
-                )
-            for name in names:
-                weights[name].requires_grad_(False)
-        return network.to(memory_format=torch.channels_last)
+        return build_network(self.recipe, pretrained)
 
     def graph(self, network: nn.Module) -> nn.Module:
         assert isinstance(network, JointNetwork)
-        return JointGraph(network)
+        return JointGraph(network, self.recipe.has_fixed_map)
 
     @property
     def graph_outputs(self) -> list[str]:
@@ -69,8 +45,17 @@ class JointTask(DetectorTask[JointRecipe]):
     def _examples(self) -> JointExamples:
         return JointExamples(self.recipe, self.training_sets, self.read_input)
 
+    @cached_property
+    def _teacher(self) -> JointNetwork | None:
+        if self.recipe.teacher is None:
+            return None
+        predictor = load_network(self.recipe.teacher.model)
+        if predictor.network.channels != 1 or predictor.last_is_map:
+            raise UsageError(f"teacher: {self.recipe.teacher.model} does not read thermal frames alone")
+        return predictor.network
+
     def prepare(self) -> None:
-        _ = self._examples
+        _ = self._examples, self._teacher
 
     def example(self, step: int, slot: int, rng: np.random.Generator) -> tuple[str, Example]:
         return self._examples.make(self._phase(step)[0], rng)
@@ -86,7 +71,19 @@ class JointTask(DetectorTask[JointRecipe]):
         return torch.from_numpy(np.stack(pixels)).permute(0, 3, 1, 2), targets
 
     def losses(self, network: nn.Module, batch: tuple[Tensor, JointTargets]) -> dict[str, Tensor]:
-        return joint_losses(network(batch[0]), batch[1])
+        crops, targets = batch
+        output, weights = network(crops), LossWeights(**self.recipe.losses.model_dump())
+        losses = joint_losses(output, targets, weights)
+        if teacher := self.recipe.teacher:
+            taught = self._ask_teacher(crops[: math.ceil(teacher.share * len(crops))])
+            losses["teacher"] = teacher.weight * distillation_loss(output, taught, weights)
+        return losses
+
+    @torch.no_grad()
+    def _ask_teacher(self, crops: Tensor) -> JointOutput:
+        assert self._teacher is not None
+        with torch.autocast(crops.device.type, torch.bfloat16, enabled=has_bf16(crops.device)):
+            return self._teacher.to(crops.device)(crops)
 
     def optimiser(self, network: nn.Module) -> torch.optim.Optimizer:
         recipe = self.recipe

@@ -1,5 +1,6 @@
 """Training examples for the joint network: augmented crops with boxes, ignore regions and masks."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -11,20 +12,24 @@ from torch.utils.data import get_worker_info
 from warmsight.boxes import area
 from warmsight.datasets.dataset import Sample
 from warmsight.errors import UsageError
-from warmsight.networks.joint import MASK_STRIDE, standardise
+from warmsight.networks.joint import MAP_SCALE, MASK_STRIDE, standardise
 from warmsight.saliency.box_masks import threshold_masks
 from warmsight.training.augment import people, sensor
 from warmsight.training.augment.crop import Crop, add_clutter, cut, join, turn, window
 from warmsight.training.augment.grounds import empty_ground
 from warmsight.training.augment.overlays import add_overlay
 from warmsight.training.augment.staging import add_rendered
-from warmsight.training.tasks.joint_recipe import JointRecipe, Phase
+from warmsight.training.joint_recipe import JointRecipe, Phase
 from warmsight.training.training_sets import TrainingSet
+
+log = logging.getLogger(__name__)
 
 CACHE_BYTES = 3 * 2**30
 DERIVED_MASK_TRUST = 0.5
 MIN_HEIGHT = {False: 7, True: 20}  # pixels, in thermal frames and in photos; smaller people are ignored
 CUTOUT_FRAMES = 2000  # of each data set are searched for people to paste
+FEWEST_CUTOUTS = 100  # with fewer in a data set, each would be pasted far more often than those of others
+PHOTOS_SHADED = 0.6  # share of the photos whose people are shaded as if by their warmth
 
 
 class Example(NamedTuple):
@@ -47,9 +52,7 @@ class JointExamples:
         self._cached_bytes = 0
         self._cutouts: list[list[people.Cutout]] = []
         if recipe.input == "thermal" and any(phase.augmentation.pasted for phase in recipe.phases):
-            self._cutouts = [
-                found for dataset in self._training_sets if (found := self._find_cutouts(dataset))
-            ]
+            self._cutouts = self._cutout_pools()
         for phase in recipe.phases:
             if not self._shares(phase).sum() > 0:
                 raise UsageError("a phase of the recipe gives no weight to any of these data sets")
@@ -68,10 +71,13 @@ class JointExamples:
                 add_rendered(crop, rng)
             if (deviation := crop.pixels.std()) > 1 and rng.random() < 0.5:  # as if this were the whole frame
                 crop.pixels = (crop.pixels - crop.pixels.mean()) / deviation
+        saliency = np.atleast_3d(crop.pixels)[..., -1].copy() if self._recipe.has_fixed_map else None
         if rng.random() < augmentation.sensor:
             crop.pixels = sensor.degrade(crop.pixels, rng)
         if _happens(augmentation.coarse, rng):
             crop.pixels = sensor.coarsen(crop.pixels, crop.boxes, rng)
+        if saliency is not None:  # a camera's gain and noise mean nothing for a map
+            np.atleast_3d(crop.pixels)[..., -1] = saliency
         if thermal and _happens(augmentation.overlays, rng):
             add_overlay(crop, rng)
         return ", ".join(names), Example(np.atleast_3d(crop.pixels), crop.boxes, _target_maps(crop))
@@ -116,9 +122,10 @@ class JointExamples:
         names.append(sample.name)
         photo = dataset.entry.photos
         frame = self._frame(sample, photo)
-        if frame.pixels.ndim == 2 and _happens(augmentation.raw, rng):
+        is_grey = self._recipe.input == "thermal"
+        if is_grey and _happens(augmentation.raw, rng):
             frame = replace(frame, pixels=sensor.through_own_gain(frame.pixels, rng))
-        elif frame.pixels.ndim == 2 and _happens(augmentation.false_colour, rng):
+        elif is_grey and _happens(augmentation.false_colour, rng):
             frame = replace(frame, pixels=sensor.through_false_colour(frame.pixels, rng))
         elif _happens(augmentation.compressed, rng):
             frame = replace(frame, pixels=sensor.compress(frame.pixels, rng))
@@ -135,14 +142,25 @@ class JointExamples:
         scale = max(scale, 0.75 * min(size[0] / width, size[1] / height, 1))
 
         scene = frame.pixels[:: max(height // 48, 1), :: max(width // 48, 1)]
-        crop = cut(frame, size, scale, person, float(scene.mean()), MIN_HEIGHT[photo], rng)
+        fill = [float(scene.mean())] * 3
+        if self._recipe.has_fixed_map:
+            scene = np.atleast_3d(scene)[..., 0]
+            fill = [float(scene.mean())] * 2 + [0.0] if frame.pixels.ndim == 3 else [0.0]
+        crop = cut(frame, size, scale, person, fill, MIN_HEIGHT[photo], rng)
         curve = sensor.LEVELS
         if rng.random() < augmentation.sensor:
             curve = sensor.gain_curve(scene, augmentation.inverted, rng)
-        crop.pixels = cv2.LUT(crop.pixels, standardise(curve, curve[scene]))
-        if self._recipe.input == "thermal" and rng.random() < (0.6 if photo else augmentation.weather):
+        crop.pixels = cv2.LUT(crop.pixels, self._look_up_table(standardise(curve, curve[scene])))
+        if is_grey and rng.random() < (PHOTOS_SHADED if photo else augmentation.weather):
             people.change_weather(crop, photo, rng)
         return crop
+
+    def _look_up_table(self, thermal: np.ndarray) -> np.ndarray:
+        """What each level becomes: (256,), or (1, 256, 3) where the channels differ."""
+        if not self._recipe.has_fixed_map:
+            return thermal
+        saliency = sensor.LEVELS * np.float32(MAP_SCALE)
+        return np.dstack([thermal, thermal, saliency]) if self._recipe.input == "fused" else saliency
 
     def _frame(self, sample: Sample, photo: bool) -> Crop:
         if sample in self._frames:
@@ -162,13 +180,21 @@ class JointExamples:
             self._frames[sample] = frame
         return frame
 
+    def _cutout_pools(self) -> list[list[people.Cutout]]:
+        """A pool for each data set with enough people to paste; if none has, one pool of them all."""
+        found = [self._find_cutouts(dataset) for dataset in self._training_sets]
+        if large := [pool for pool in found if len(pool) >= FEWEST_CUTOUTS]:
+            return large
+        if pooled := [cutout for pool in found for cutout in pool]:
+            return [pooled]
+        log.warning("nobody is pasted: no frame has a whole, free-standing person with a clear outline")
+        return []
+
     def _find_cutouts(self, dataset: TrainingSet) -> list[people.Cutout]:
-        """A data set with only a few would have each pasted too often, and gives none."""
         photo = dataset.entry.photos
         samples = [each for each in dataset.train if len(each.boxes) and (each.read_mask or not photo)]
         samples = samples[:: len(samples) // CUTOUT_FRAMES + 1]
-        found = [cutout for sample in samples for cutout in people.cutouts(self._frame(sample, photo))]
-        return found if len(found) >= 100 else []
+        return [cutout for sample in samples for cutout in people.cutouts(self._frame(sample, photo))]
 
 
 def _happens(share: float, rng: np.random.Generator) -> bool:

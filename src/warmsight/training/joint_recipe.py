@@ -1,8 +1,8 @@
 """The joint network's settings."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from warmsight.models.manifest import Resize, Strict
 from warmsight.networks.joint import Feedback
@@ -18,6 +18,23 @@ class Companion(Strict):
     backbone: str = SMALL_BACKBONE
     width: int = Field(default=64, ge=8)
     dropout: float = Field(default=0.35, ge=0, lt=1)  # share of crops that are learnt without it
+
+
+class Losses(Strict):
+    """The weight of each term."""
+
+    score: float = Field(default=2, ge=0)
+    box: float = Field(default=2, ge=0)
+    mask_entropy: float = Field(default=3, ge=0)
+    mask_dice: float = Field(default=0.5, ge=0)
+
+
+class Teacher(Strict):
+    """A trained joint network, whose output on the same crops is learnt beside the labels."""
+
+    model: str = "accurate"
+    share: float = Field(default=0.25, gt=0, le=1)  # of each batch; the teacher is most of a step's cost
+    weight: float = Field(default=1, ge=0)
 
 
 class Augmentation(Strict):
@@ -63,6 +80,7 @@ class JointRecipe(DetectorRecipe):
         "width",
         "saliency",
         "feedback",
+        "map_scale",
         "resize",
         "overview",
         "nms_iou",
@@ -77,6 +95,9 @@ class JointRecipe(DetectorRecipe):
     width: int = Field(default=64, ge=8)
     saliency: bool = True
     feedback: Feedback = "gate"
+    map_scale: Literal["fixed", "shared"] = "fixed"  # shared: an input map is standardised with its frame
+    losses: Losses = Losses()
+    teacher: Teacher | None = None
     resize: Resize = Resize(min_short_side=480, max_short_side=640, max_enlargement=4)
     overview: Resize | None = None
     nms_iou: float = Field(default=0.5, gt=0, le=1)
@@ -93,6 +114,16 @@ class JointRecipe(DetectorRecipe):
         if ends != sorted(set(ends)) or ends[-1:] != [1]:
             raise ValueError("`until` must rise from phase to phase, and end at 1")
         return phases
+
+    @model_validator(mode="after")
+    def _borrows_only_for_thermal_input(self) -> Self:
+        if self.input != "thermal" and (self.teacher or self.companion):
+            raise ValueError("a teacher or a companion needs input: thermal")
+        return self
+
+    @property
+    def has_fixed_map(self) -> bool:
+        return self.input != "thermal" and self.map_scale == "fixed"
 
     def named_datasets(self) -> set[str]:
         return super().named_datasets().union(*(phase.weights for phase in self.phases))
