@@ -2,6 +2,7 @@ import logging
 import os
 import runpy
 import shutil
+import sys
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -25,11 +26,37 @@ DATA = ROOT.parent / "shared" / "data"
 NEED_TORCH = ["networks", "training", "study/test_design.py", "study/test_experiment.py"]
 collect_ignore = [] if find_spec("torch") else NEED_TORCH
 
+# Parts of the ids of tests that cannot run everywhere, by what they need.
+NEED_LINUX = {
+    "file names that are not UTF-8": ["test_odd_names_are_read_and_drawn", "keeps_names_as_text"],
+}
+NEED_POSIX = {
+    "POSIX signals": ["test_resume.py", "test_serve.py", "a_resumed_job_neither", "a_terminated_conversion"],
+    "named pipes or /dev": [
+        "test_a_pipe_is_not",
+        "test_pipes_and_devices",
+        "through_a_pipe",
+        "test_dev_stdout",
+    ],
+    "symbolic links": ["link_in_a_circle", "one_writer_under_any_name"],
+    "bash": ["test_the_examples_run"],
+}
+
+
+def pytest_collection_modifyitems(items):
+    lacking = {} if sys.platform == "linux" else NEED_LINUX
+    if sys.platform == "win32":
+        lacking = lacking | NEED_POSIX
+    for need, parts in lacking.items():
+        for item in items:
+            if any(part in item.nodeid for part in parts):
+                item.add_marker(pytest.mark.skip(f"needs {need}"))
+
 
 def require(is_there, what):
-    """Skip a test without it, except in CI, where nothing may go untested unnoticed."""
+    """Skip a test without it, except under `.ci/run`, where nothing may go untested unnoticed."""
     if not is_there:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+        (pytest.fail if os.environ.get("WARMSIGHT_STRICT_TESTS") else pytest.skip)(f"needs {what}")
 
 
 @pytest.fixture(scope="session")
