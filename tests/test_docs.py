@@ -1,25 +1,47 @@
-"""The manual's `sh` and `python` blocks run, page by page, and its links lead somewhere."""
+"""The examples in the manual and in docstrings run, and the manual's links lead somewhere."""
 
+import doctest
 import os
 import re
 import shutil
 import subprocess
 import sys
+from importlib import import_module
+from importlib.util import find_spec
+from itertools import groupby, takewhile
 from pathlib import Path
 
 import av
 import cv2
 import pytest
 
+import warmsight
 from warmsight.frames.generated_scene import generate_scene
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+PACKAGE = Path(warmsight.__file__).parent  # the installed one, which may be a wheel
+USES_TORCH = re.compile(r"warmsight[ .](train|networks|export|study|load_network|load_recipe)")
+INTERPRETERS = {"python": [sys.executable, "-c"], "sh": ["bash", "-euo", "pipefail", "-c"]}
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 def blocks(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def scripts(page):
+    """Blocks of one language that follow each other run as one, so a block may use the names of the last."""
+    runnable = takewhile(lambda block: find_spec("torch") or not USES_TORCH.search(block[1]), blocks(page))
+    for language, group in groupby(runnable, key=lambda block: block[0]):
+        yield language, "".join(code for _, code in group)
+
+
+def modules_with_examples():
+    for file in sorted(PACKAGE.rglob("*.py")):
+        if b">>> " in file.read_bytes():
+            parts = file.relative_to(PACKAGE.parent).with_suffix("").parts
+            yield ".".join(parts).removesuffix(".__init__")
 
 
 @pytest.fixture(scope="module")
@@ -49,18 +71,23 @@ def desk(tmp_path_factory, scenes):
 def test_the_examples_run(page, desk, tmp_path):
     shutil.copytree(desk, tmp_path, dirs_exist_ok=True)
     environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    script = ""
-    for language, code in blocks(page):
-        if re.search(r"warmsight[ .](train|export|study)", code):
-            pytest.importorskip("torch")
-        script += code if language == "python" else ""  # a later block may use the names of an earlier one
-        command = (
-            [sys.executable, "-c", script]
-            if language == "python"
-            else ["bash", "-euo", "pipefail", "-c", code]
-        )
+    for language, code in scripts(page):
+        command = [*INTERPRETERS[language], code]
         done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, f"{code}\n{done.stderr}"
+    if any(USES_TORCH.search(code) for _, code in blocks(page)):
+        pytest.importorskip("torch")  # says that the page did not run to its end
+
+
+@pytest.mark.parametrize("module", list(modules_with_examples()))
+def test_the_examples_in_docstrings_run(module, desk, tmp_path, monkeypatch):
+    if USES_TORCH.match(module):
+        pytest.importorskip("torch")
+    shutil.copytree(desk, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    leniency = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    outcome = doctest.testmod(import_module(module), verbose=False, optionflags=leniency)
+    assert outcome.failed == 0 < outcome.attempted
 
 
 @each_page
