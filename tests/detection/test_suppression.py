@@ -27,5 +27,5 @@ def test_a_scale_counts_where_the_person_has_a_size_that_suits_it(height, main_s
         Candidates(box, np.array([main_score]), 1.5),
         Candidates(box, np.array([overview_score]), 0.4),
     ]
-    assert merge_scales(by_scale, 0.3, 0.5)[1] == pytest.approx([merged], abs=0.01)
-    assert len(merge_scales(by_scale, merged + 0.02, 0.5)[0]) == 0
+    assert merge_scales(by_scale, 0.3, 0.5, (32, 260))[1] == pytest.approx([merged], abs=0.01)
+    assert len(merge_scales(by_scale, merged + 0.02, 0.5, (32, 260))[0]) == 0

@@ -168,7 +168,7 @@ class Detector:
         largest = self._largest_scale(min(height, width), is_still)
         for scale in pyramid_scales(largest, by_scale[0].scale):
             by_scale.append(tiled_candidates(self._run, image, scale, threshold))
-        boxes, scores = merge_scales(by_scale, threshold, self._stage.nms_iou)
+        boxes, scores = merge_scales(by_scale, threshold, self._stage.nms_iou, self._stage.best_heights)
         boxes = clip(boxes, width, height)
         inside = area(boxes) > 0
         saliency = maps[0] if saliency is None else saliency

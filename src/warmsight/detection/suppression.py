@@ -10,8 +10,7 @@ MAX_CANDIDATES = 4000
 MAX_PEOPLE = 500
 BLOCK = 128  # candidates compared at once; it bounds the work spent on those already suppressed
 MIN_VOTE_SCORE = 0.05  # a weaker candidate has no say in the merged score
-BEST_HEIGHTS = (32, 260)  # pixels; the network judges people less well outside this range
-WEIGHT_FALLOFF = 4  # the power by which a scale's weight falls outside that range
+WEIGHT_FALLOFF = 4  # the power by which a scale's weight falls outside a model's best heights
 MIN_WEIGHT = 1e-12  # so that the mean exists where no scale suits a person
 
 
@@ -24,7 +23,7 @@ class Candidates(NamedTuple):
 
 
 def merge_scales(
-    by_scale: list[Candidates], threshold: float, max_iou: float
+    by_scale: list[Candidates], threshold: float, max_iou: float, best_heights: tuple[int, int]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Suppress the candidates of all scales together, and average each person's score over the scales.
 
@@ -47,15 +46,15 @@ def merge_scales(
     votes = np.zeros((len(kept), len(by_scale)), np.float32)
     np.maximum.at(votes, (person_of_voter, scale_of_voter), scores[voters] * overlapping.any(axis=0))
 
-    weights = _scale_weights(boxes[kept], [candidates.scale for candidates in by_scale])
+    weights = _scale_weights(boxes[kept], [candidates.scale for candidates in by_scale], best_heights)
     means = (votes * weights).sum(axis=1) / weights.sum(axis=1)
     order = np.argsort(-means, kind="stable")[: np.count_nonzero(means >= threshold)]
     return boxes[kept[order]], means[order]
 
 
-def _scale_weights(boxes: np.ndarray, scales: list[float]) -> np.ndarray:
+def _scale_weights(boxes: np.ndarray, scales: list[float], best_heights: tuple[int, int]) -> np.ndarray:
     """(N, S): how far each of S scales counts for each of (N, 4) boxes."""
-    shortest, tallest = BEST_HEIGHTS
+    shortest, tallest = best_heights
     heights = (boxes[:, 3:] - boxes[:, 1:2]) * np.array(scales, np.float32)
     fit = np.minimum(heights / shortest, tallest / heights)
     return np.minimum(fit, 1) ** WEIGHT_FALLOFF + MIN_WEIGHT

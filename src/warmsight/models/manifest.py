@@ -8,6 +8,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    PositiveInt,
     SerializerFunctionWrapHandler,
     ValidationError,
     model_serializer,
@@ -80,6 +81,14 @@ class DetectorStage(Strict):
     overview: Resize | None = None  # a second, smaller scale, at which close people fit the network
     nms_iou: float = Field(gt=0, le=1)
     precision: Literal["fp32", "int8"] = "fp32"
+    # Of people in the graph's input, in pixels. Outside this range, a scale has less say in a merged score.
+    best_heights: tuple[PositiveInt, PositiveInt] = (32, 260)
+
+    @model_serializer(mode="wrap")
+    def _without_unstated_heights(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A stopped job knows its model by a digest of the manifest, which must stay as it was."""
+        is_stated = "best_heights" in self.model_fields_set
+        return {key: value for key, value in dump(self).items() if is_stated or key != "best_heights"}
 
     def scaled(self, image: np.ndarray) -> list[np.ndarray]:
         """The image at each size that the graph runs on, the largest first."""

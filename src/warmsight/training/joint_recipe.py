@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from warmsight.models.manifest import Resize, Strict
 from warmsight.networks.joint import Feedback
@@ -84,6 +84,7 @@ class JointRecipe(DetectorRecipe):
         "resize",
         "overview",
         "nms_iou",
+        "best_heights",
     )
 
     network: Literal["joint"] = "joint"
@@ -101,6 +102,7 @@ class JointRecipe(DetectorRecipe):
     resize: Resize = Resize(min_short_side=480, max_short_side=640, max_enlargement=4)
     overview: Resize | None = None
     nms_iou: float = Field(default=0.5, gt=0, le=1)
+    best_heights: tuple[PositiveInt, PositiveInt] = (32, 260)  # see the manifest's DetectorStage
     optimiser: Literal["muon", "adamw"] = "muon"
     learning_rate: float = Field(default=2e-3, gt=0)
     weight_decay: float = Field(default=0.05, ge=0)

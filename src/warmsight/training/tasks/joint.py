@@ -39,6 +39,7 @@ class JointTask(DetectorTask[JointRecipe]):
             resize=self.recipe.resize,
             overview=self.recipe.overview,
             nms_iou=self.recipe.nms_iou,
+            best_heights=self.recipe.best_heights,
         )
 
     @cached_property
