@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 from warmsight import Detections
-from warmsight.detection.rescoring import SIGHTINGS, Rescorer
+from warmsight.detection.rescoring import HISTORY, Rescorer
 
 PERSON, TORSO, ELSEWHERE = (40, 20, 60, 80), (42, 22, 58, 50), (100, 20, 120, 80)
 CAR = (0, 0, 100, 100)
 
 
-def rescored(scores, changed, frames=SIGHTINGS):
+def rescored(scores, changed, frames=HISTORY):
     """Each box's last score, where the box `changed` has changed in every frame. The map is at half size."""
     change = np.zeros((50, 80), np.float32)
     left, top, right, bottom = np.array(changed) // 2
@@ -27,11 +27,11 @@ def test_a_doubtful_box_that_moves_passes_a_better_one_that_does_not():
 @pytest.mark.parametrize(
     ("scores", "changed", "frames"),
     [
-        ({PERSON: 0.8}, PERSON, SIGHTINGS),
-        ({PERSON: 0.8, TORSO: 0.3}, PERSON, SIGHTINGS),
-        ({PERSON: 0.3}, CAR, SIGHTINGS),
+        ({PERSON: 0.8}, PERSON, HISTORY),
+        ({PERSON: 0.8, TORSO: 0.3}, PERSON, HISTORY),
+        ({PERSON: 0.3}, CAR, HISTORY),
         ({PERSON: 0.2}, PERSON, 2),
-        ({PERSON: 0.03}, PERSON, SIGHTINGS),
+        ({PERSON: 0.03}, PERSON, HISTORY),
     ],
     ids=["sure", "part of a person", "part of a car", "seen twice", "too faint"],
 )

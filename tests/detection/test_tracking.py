@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from warmsight import Detections
+from warmsight import Detections, UsageError
 from warmsight.detection.tracking import Tracker
 from warmsight.saliency.alignment import scene_shift
 
@@ -135,3 +135,40 @@ def test_someone_who_walks_past_in_front_keeps_apart_from_the_one_behind():
 )
 def test_the_camera_moved_only_if_the_whole_scene_did(second, shift):
     assert scene_shift(picture([100]), second) == pytest.approx(shift, abs=0.5)
+
+
+def test_boxes_alone_are_enough():
+    tracker = Tracker()
+    for step in range(140):
+        boxes = [[left, 100, left + 30, 180] for left, _ in walkers(step / 20)]
+        assert tracker.update(Detections(boxes, [0.9, 0.9])).track_ids.tolist() == [1, 2]
+    assert tracker.update(Detections([], [])).track_ids.tolist() == []
+
+
+@pytest.mark.filterwarnings("error")
+def test_boxes_without_area_or_score_are_left_out():
+    tracker = Tracker()
+    found = Detections([[9, 9, 9, 50], [100, 100, 130, 180], [101, 100, 131, 180]], [0.9, 0.9, 0])
+    for _ in range(2):
+        assert tracker.update(found).xyxy.tolist() == [[100, 100, 130, 180]]
+
+
+def test_the_image_may_be_colour_change_its_size_or_be_missing():
+    tracker, found = Tracker(), Detections([[100, 100, 130, 180]], [0.9])
+    grey = picture([100])
+    for image in (grey, cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR), grey[:300], None, grey):
+        assert tracker.update(found, image=image).track_ids.tolist() == [1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([[[0, 0, 9, 9]]], "takes warmsight.Detections"),
+        ([Detections([[0, 0, 9, 9]], [90])], "from 0 to 1"),
+        ([Detections.empty(), np.nan], "number of seconds"),
+        ([Detections.empty(), 0, GROUND.astype(np.uint16)], "uint8"),
+    ],
+)
+def test_a_wrong_call_is_explained(arguments, cause):
+    with pytest.raises(UsageError, match=cause):
+        Tracker().update(*arguments)

@@ -20,12 +20,12 @@ class Detections:
 
     Args:
         xyxy: (N, 4) boxes as x1, y1, x2, y2 in the frame's own pixels, as an array or as lists.
-        scores: (N,) confidence scores from 0 to 1.
+        scores: (N,) confidence scores. A `Detector` gives them from 0 to 1, best first.
         track_ids: (N,) whole numbers, when the people are tracked.
         make_saliency: Makes the `saliency` map when it is first asked for.
 
     Raises:
-        UsageError: The shapes do not fit, a score is out of range, or a box is not x1, y1, x2, y2.
+        UsageError: The shapes do not fit, a number is not finite, or a box is not x1, y1, x2, y2.
 
     Examples:
         >>> people = Detections([[10, 20, 40, 90], [200, 30, 220, 80]], [0.9, 0.4])
@@ -102,8 +102,8 @@ def _check_boxes(xyxy: np.ndarray, scores: np.ndarray) -> None:
         raise UsageError(f"need (N, 4) boxes and (N,) scores, got {xyxy.shape} and {scores.shape}")
     if not (np.isfinite(xyxy).all() and (xyxy[:, 2:] >= xyxy[:, :2]).all()):
         raise UsageError("boxes must be finite x1, y1, x2, y2, with x1 <= x2 and y1 <= y2; not x, y, w, h")
-    if not ((scores >= 0) & (scores <= 1)).all():
-        raise UsageError(f"scores must lie between 0 and 1, got {scores.min():g} to {scores.max():g}")
+    if not np.isfinite(scores).all():
+        raise UsageError("scores must be finite numbers")
 
 
 def _as_track_ids(values: ArrayLike, count: int) -> np.ndarray:

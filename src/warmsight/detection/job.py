@@ -170,7 +170,8 @@ class DetectionJob:
                 ids = self._output.ids(frame.source)
                 writer.write(FrameResult.of(frame, people, first + frame.index, ids))
                 counts[frame.source] = frame.index + 1
-                self.frames, self.people = self.frames + 1, self.people + len(people)
+                self.frames += 1
+                self.people += len(people)
                 self.dropped = frame.dropped or 0
 
     @property
@@ -179,7 +180,8 @@ class DetectionJob:
 
     def summary(self) -> str:
         extras = {"frames dropped": self.dropped, "sources failed": len(self.errors)}
-        counts = {"frames": self.frames, "boxes": self.people} | {k: n for k, n in extras.items() if n}
+        counts = {"frames": self.frames, "boxes": self.people}
+        counts |= {name: count for name, count in extras.items() if count}
         return ", ".join(f"{name}: {count:,}" for name, count in counts.items())
 
     def _first_numbers(self, counts: dict[str, int]) -> Iterator[int]:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from warmsight.detection.detections import Detections, check_threshold
-from warmsight.detection.rescoring import FAINTEST_SCORE, SIGHTINGS, Rescorer
-from warmsight.detection.stillness import LookSchedule
+from warmsight.detection.rescoring import HISTORY, MIN_RAISED_SCORE, Rescorer
+from warmsight.detection.stillness import SkipSchedule
 from warmsight.frames.options import FrameOptions
 from warmsight.frames.prepare import Preparer
 from warmsight.frames.reading import ASSUMED_RATE, Frame
@@ -53,12 +53,27 @@ class Stream:
     """Finds the people in the frames of one camera, given in order. Many streams may share one `Detector`.
 
     Call each stream from one thread at a time. It starts afresh when the frames' size or source changes.
-    Without `motion`, each frame is judged alone, and none is skipped.
-    `options` stand in for the detector's own, `name` becomes each frame's `source`, and `first_track` is the
-    first identity to hand out.
 
     `detect` is three steps, which may be called apart to overlap frames: `observe` and `conclude` each
     take the frames in order, and `find`, which runs the network, may run on any thread between them.
+
+    Args:
+        detector: The `Detector` to run.
+        threshold: The lowest score to report, from 0 to 1. The default is the model's own.
+        track: Whether to follow people from frame to frame, and set `track_ids`.
+        motion: Whether to raise the scores of boxes that move, and skip frames in which nothing does.
+        options: This camera's `FrameOptions`, in place of the detector's.
+        name: Becomes each frame's `source`.
+        first_track: The first identity to hand out.
+
+    Examples:
+        >>> from warmsight import Detector
+        >>> from warmsight.frames.generated_scene import generate_scene
+        >>> pixels, _ = generate_scene()
+        >>> gate = Stream(Detector(), track=True, name="gate")
+        >>> frame, people = gate.push(pixels, time=0.0)
+        >>> frame.source, frame.grey.shape, int(people.track_ids[0])
+        ('gate', (512, 640), 1)
     """
 
     def __init__(
@@ -82,14 +97,22 @@ class Stream:
         self._indices, self._ticks = count(), count()
         self._identities: Iterator[int] = count(first_track)
         self._before: Frame | None = None
-        self._background, self._schedule = RunningBackground(), LookSchedule()
+        self._background, self._schedule = RunningBackground(), SkipSchedule()
         self._passed: tuple[Observation, ...] = ()
         self._rescorer = Rescorer()
         self._tracker: Tracker | None = None
-        self._standing = Detections.empty()
+        self._latest = Detections.empty()
 
     def push(self, pixels: np.ndarray, time: float | None = None) -> tuple[Frame, Detections]:
-        """Prepare the next array, as `Detector` does, and find its people. `time` is in seconds."""
+        """Find the people in the camera's next frame.
+
+        Args:
+            pixels: An (H, W) grey or (H, W, 3) colour array of uint8, uint16 or float.
+            time: The frame's time in seconds. Without it, frames are taken to come 20 a second.
+
+        Returns:
+            The prepared frame, and its people, best first.
+        """
         grey, picture = self._prepare(pixels)
         frame = Frame(self.name, next(self._indices), grey, picture, time)
         return frame, self.detect(frame)
@@ -107,16 +130,18 @@ class Stream:
         observation = self.observe(frame)
         self._passed = observation.passed
         if self._motion and not observation.is_skipped:
-            self._passed = (*self._passed, replace(observation, passed=()))[-SIGHTINGS:]
+            self._passed = (*self._passed, replace(observation, passed=()))[-HISTORY:]
 
     def observe(self, frame: Frame) -> Observation:
+        """Step one: update the background, make the motion map, and decide whether to skip the frame."""
         height, width = frame.grey.shape
         self.detector.check_shape(width, height, frame.source or None)
         before, self._before = self._before, frame
         passed, self._passed = self._passed, ()
         follows, tick = frame.follows(before), next(self._ticks)
-        if not (before and follows and frame.source == before.source and frame.index > before.index):
-            self._background, self._schedule, passed = RunningBackground(), LookSchedule(), ()
+        continues = before and follows and frame.source == before.source and frame.index > before.index
+        if not continues:
+            self._background, self._schedule, passed = RunningBackground(), SkipSchedule(), ()
         time = tick / ASSUMED_RATE if frame.time is None else frame.time
         is_image_file = frame.time is None and frame.index == 0 and frame.source != self.name
         if is_image_file or not self._motion:
@@ -131,23 +156,27 @@ class Stream:
         return Observation(frame, time, follows, change, not is_due, passed)
 
     def find(self, observation: Observation) -> Detections:
+        """Step two: run the network, unless the frame is skipped."""
         if observation.is_skipped:
             return Detections.empty()
-        lowest = self._lowest_score if observation.change is None else min(self._lowest_score, FAINTEST_SCORE)
+        lowest = self._lowest_score
+        if observation.change is not None:
+            lowest = min(lowest, MIN_RAISED_SCORE)
         frame = observation.frame
         is_still = frame.time is None and frame.source != self.name
         return self.detector.find(frame.grey, lowest, is_still=is_still)
 
     def conclude(self, observation: Observation, found: Detections) -> Detections:
+        """Step three: raise the scores of the boxes that move, and track."""
         for earlier in observation.passed:
             self._rescore(earlier, self.find(earlier))
         self._rescore(observation, found)
-        people = self._standing[self._standing.scores >= self._lowest_score]
+        people = self._latest[self._latest.scores >= self._lowest_score]
         return self._tracked(observation, people) if self._track else people
 
     def _rescore(self, observation: Observation, found: Detections) -> None:
         if not observation.is_skipped:
-            self._standing = self._rescorer(found, observation.change, observation.frame.grey.shape)
+            self._latest = self._rescorer(found, observation.change, observation.frame.grey.shape)
 
     def _tracked(self, observation: Observation, people: Detections) -> Detections:
         from warmsight.detection.tracking import Tracker  # SciPy is slow to load
@@ -160,5 +189,5 @@ class Stream:
         if observation.is_skipped and self._tracker.has_started:
             people = self._tracker.hold(observation.time)
         else:
-            people = self._tracker.update(people, observation.time, frame.grey, wait)
+            people = self._tracker.update(people, observation.time, frame.grey, wait=wait)
         return people if self._reports_weak_boxes else people[people.scores >= self._threshold]

@@ -12,6 +12,8 @@ from warmsight.errors import InputError
 from warmsight.frames.reading import Frame, read_frames
 from warmsight.frames.sources import Source
 
+READ_AHEAD = 4  # frames for each worker
+
 
 class SourceEnd(NamedTuple):
     """Follows the last frame of a source."""
@@ -75,7 +77,7 @@ def _find(stream: Stream, observations: Iterable[Observation | SourceEnd], worke
     with ThreadPoolExecutor(workers) as pool:
         for item in observations:
             waiting.append(pool.submit(find, item))
-            if len(waiting) > 4 * workers:
+            if len(waiting) > READ_AHEAD * workers:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()

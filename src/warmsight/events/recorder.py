@@ -7,7 +7,7 @@ from warmsight.detection.detections import Detections
 from warmsight.detection.zones import Zones
 from warmsight.events.folder import Event, EventFolder
 from warmsight.events.pictures import crop_picture, frame_picture
-from warmsight.events.visits import CONFIRMING, Sighting, Visit, Visits, seconds_of
+from warmsight.events.visits import MIN_EVIDENCE, Sighting, Visit, Visits, seconds_of
 from warmsight.frames.reading import Frame
 from warmsight.results.frame_result import clock_text, frame_stamps
 
@@ -31,7 +31,7 @@ class Recorder:
 
     def finish(self, interrupted: bool = False) -> None:
         """End all visits. They are `interrupted` if the people may well have stayed."""
-        if self._seconds <= CONFIRMING and not interrupted:
+        if self._seconds <= MIN_EVIDENCE and not interrupted:
             self._record(self._visits.confirm_all())
         self._record(self._visits.end_all(), {"interrupted": True} if interrupted else {})
 

@@ -14,17 +14,17 @@ from warmsight.detection.detections import Detections
 from warmsight.detection.zones import EVERYWHERE, Zones
 from warmsight.frames.reading import ASSUMED_RATE, Frame
 
-CONFIRMING = 0.3  # seconds of clear sightings that confirm a visit
+MIN_EVIDENCE = 0.3  # seconds of clear sightings that confirm a visit
 CLEAR_MARGIN = 0.25  # a box this far above the threshold is a clear sighting; one nearer to it counts less
-LEAST_WEIGHT = 0.15
-COVERED = 0.7  # of the smaller box; a box that shares more with a visitor's may be a second one on them
-FEWEST_SIGHTINGS = 2
-FAR_APART = 1.0  # seconds; where frames lie further apart, a second sighting may never come
-DOUBTING = 1.0  # seconds unseen after which a visit that was never confirmed is forgotten
-PATIENCE = 6.0  # seconds unseen after which a visit has ended; longer than the tracker's memory
-REACH = 0.4  # heights; a new track that starts this near to where a visit was lost goes on with it
-HEIGHT_RATIO = 1.6  # unless one is this much taller than the other
-EDGE = 0.15  # heights; someone who is lost this near to the frame's edge has left
+MIN_WEIGHT = 0.15  # of a sighting at the threshold, against a clear one
+DUPLICATE_OVERLAP = 0.7  # of the smaller box; one that shares more with a visitor's may be a duplicate
+MIN_SIGHTINGS = 2
+TIME_LAPSE_INTERVAL = 1.0  # seconds; where frames lie further apart, a second sighting may never come
+MAX_TENTATIVE_AGE = 1.0  # seconds unseen after which a visit that was never confirmed is forgotten
+MAX_AGE = 6.0  # seconds unseen after which a visit has ended; longer than a track is kept
+REJOIN_DISTANCE = 0.4  # heights; a new track this near to where a visit was lost goes on with it
+MAX_HEIGHT_RATIO = 1.6  # unless one is this much taller than the other
+EDGE_MARGIN = 0.15  # heights; someone who is lost this near to the frame's edge has left
 
 
 class Sighting(NamedTuple):
@@ -63,7 +63,7 @@ class Visits:
         interval = 0.0 if self._time is None else abs(time - self._time)
         self._time = time
         tracks = [] if people.track_ids is None else people.track_ids.tolist()
-        if frame.index == 1 and interval >= FAR_APART:
+        if frame.index == 1 and interval >= TIME_LAPSE_INTERVAL:
             yield from self.confirm_all()  # only now is the first frame known to be of a time lapse
         for track, box, score in zip(tracks, people.xyxy, people.scores.tolist(), strict=True):
             self._see(track, Sighting(frame, box, score))
@@ -71,12 +71,13 @@ class Visits:
             visit = self.by_track.get(track)
             if visit is None or visit.is_confirmed:
                 continue
-            self._weigh(visit, interval)
-            if _is_convincing(visit, interval) and not self._resumes_lost_visit(track):
+            self._add_evidence(visit, interval)
+            if _has_enough_evidence(visit, interval) and not self._resumes_lost_visit(track):
                 visit.is_confirmed = True
                 yield visit
         for track, visit in list(self.by_track.items()):
-            if abs(time - visit.last.time) > (PATIENCE if visit.is_confirmed else DOUBTING):
+            max_age = MAX_AGE if visit.is_confirmed else MAX_TENTATIVE_AGE
+            if abs(time - visit.last.time) > max_age:
                 yield from self._end(track)
 
     def confirm_all(self) -> Iterator[Visit]:
@@ -101,14 +102,14 @@ class Visits:
         visit.best = max(visit.best, sighting, key=_score)
         visit.zones |= dict.fromkeys(self._zones.names_at(sighting.box, sighting.frame.grey.shape))
 
-    def _weigh(self, visit: Visit, interval: float) -> None:
+    def _add_evidence(self, visit: Visit, interval: float) -> None:
         """Add the newest sighting to the evidence for a visit."""
         sighting = visit.last
         margin = sighting.score - self._threshold
         visitors = (each.last for each in self.by_track.values() if each.is_confirmed)
         if margin >= 0 and not any(_overlap(sighting, other) for other in visitors):
             visit.strong_sightings += 1
-            visit.evidence += interval * min(max(margin / CLEAR_MARGIN, LEAST_WEIGHT), 1)
+            visit.evidence += interval * min(max(margin / CLEAR_MARGIN, MIN_WEIGHT), 1)
 
     def _resumes_lost_visit(self, track: int) -> bool:
         """Join the new track to the nearest visit that it could go on with, if there is one."""
@@ -118,9 +119,10 @@ class Visits:
             for old_track, old in self.by_track.items()
             if old.is_confirmed and old.last.time < new.first.time
         }
-        if not distances or min(distances.values()) > REACH:
+        if not distances or min(distances.values()) > REJOIN_DISTANCE:
             return False
-        old = self.by_track[track] = self.by_track.pop(min(distances, key=distances.__getitem__))
+        nearest = min(distances, key=distances.__getitem__)
+        old = self.by_track[track] = self.by_track.pop(nearest)
         old.last = new.last
         old.best = max(old.best, new.best, key=_score)
         old.zones |= new.zones
@@ -141,22 +143,22 @@ def _score(sighting: Sighting) -> float:
     return sighting.score
 
 
-def _is_convincing(visit: Visit, interval: float) -> bool:
-    if interval >= FAR_APART:
+def _has_enough_evidence(visit: Visit, interval: float) -> bool:
+    if interval >= TIME_LAPSE_INTERVAL:
         return visit.strong_sightings > 0
-    return visit.strong_sightings >= FEWEST_SIGHTINGS and visit.evidence >= CONFIRMING
+    return visit.strong_sightings >= MIN_SIGHTINGS and visit.evidence >= MIN_EVIDENCE
 
 
 def _overlap(one: Sighting, other: Sighting) -> bool:
     if one.frame is not other.frame:
         return False
-    return bool(intersection(one.box, other.box) > COVERED * min(area(one.box), area(other.box)))
+    return bool(intersection(one.box, other.box) > DUPLICATE_OVERLAP * min(area(one.box), area(other.box)))
 
 
 def _distance(lost: Sighting, found: Sighting) -> float:
     """Between two sightings, in heights; endless if they are not of one person."""
     shorter, taller = sorted(float(each.box[3] - each.box[1]) for each in (lost, found))
-    if taller > HEIGHT_RATIO * shorter or _is_at_edge(lost):
+    if taller > MAX_HEIGHT_RATIO * shorter or _is_at_edge(lost):
         return np.inf
     step = (found.box - lost.box).reshape(2, 2).mean(axis=0)
     return float(np.hypot(*step)) / taller
@@ -165,4 +167,4 @@ def _distance(lost: Sighting, found: Sighting) -> float:
 def _is_at_edge(sighting: Sighting) -> bool:
     height, width = sighting.frame.grey.shape
     left, top, right, bottom = sighting.box
-    return bool(min(left, top, width - right, height - bottom) < EDGE * (bottom - top))
+    return bool(min(left, top, width - right, height - bottom) < EDGE_MARGIN * (bottom - top))

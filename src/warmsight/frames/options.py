@@ -13,12 +13,25 @@ POLARITIES = ("auto", "white-hot", "black-hot")
 
 @dataclass(frozen=True)
 class FrameOptions:
-    """Overrides for the guesses made about each frame."""
+    """Overrides for the guesses made about each frame.
 
-    polarity: str = "auto"  # white-hot or black-hot; the latter also stands for a reversed palette
-    palette: str = "auto"  # a palette's name, or none to take the brightness
-    gain: tuple[float, float] | None = None  # the raw values that become black and white
-    size: tuple[int, int] | None = None  # width and height of a headerless dump, or of a camera's frames
+    Args:
+        polarity: `auto`, `white-hot` or `black-hot`. The last also stands for a reversed palette.
+        palette: `auto`, a palette's name such as `ironbow`, or `none` to take the brightness.
+        gain: The two raw values that become black and white. The default is automatic gain.
+        size: The width and height of a headerless dump, or the mode to ask a USB camera for.
+
+    Examples:
+        >>> from warmsight.frames import prepare_frame
+        >>> counts = np.array([[7000, 7400, 9000]], np.uint16)
+        >>> prepare_frame(counts, FrameOptions(gain=(7000, 9000))).tolist()
+        [[0, 51, 255]]
+    """
+
+    polarity: str = "auto"
+    palette: str = "auto"
+    gain: tuple[float, float] | None = None
+    size: tuple[int, int] | None = None
 
     def __post_init__(self) -> None:
         for name, choices in (("polarity", POLARITIES), ("palette", ("auto", "none", *PALETTES))):

@@ -31,7 +31,15 @@ from warmsight.frames.stills import read_stills
 
 
 def prepare_frame(frame: str | Path | np.ndarray, options: FrameOptions = AUTOMATIC) -> np.ndarray:
-    """An image file, or an array of any depth, grey, BGR or RGB, as (H, W) uint8, white-hot."""
+    """Make one image into what the network sees.
+
+    Args:
+        frame: An image file, or an (H, W) grey or (H, W, 3) BGR or RGB array of uint8, uint16 or float.
+        options: Overrides what is otherwise guessed about it.
+
+    Returns:
+        (H, W) uint8, white-hot.
+    """
     if not isinstance(frame, str | os.PathLike):
         return Preparer(options)(frame)[0]
     first, *more = islice(read_stills(frame, options.size), 2)

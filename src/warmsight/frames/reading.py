@@ -20,16 +20,27 @@ ASSUMED_RATE = 20  # frames a second, for frames that carry no time
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """One frame of a source."""
+    """One frame of a source, as `Detector.stream` and `Stream.push` give it.
+
+    Attributes:
+        source: The file's path, or the stream's address without its password.
+        index: The frame's number within its source, from 0. A live stream's dropped frames leave gaps.
+        grey: (H, W) uint8, white-hot: what the network sees.
+        picture: (H, W) grey or (H, W, 3) BGR, uint8: the frame as the camera showed it, to draw on.
+        time: Seconds since the first frame, for video.
+        dropped: How many frames of a live stream have been passed over so far.
+        clock: When a live frame arrived, in this machine's time zone.
+        capture: The `time` and `position` at which a still was taken, where its EXIF data has them.
+    """
 
     source: str
-    index: int  # from 0; a live stream's dropped frames leave gaps
-    grey: np.ndarray = field(repr=False)  # (H, W) uint8, white-hot: what the network sees
-    picture: np.ndarray = field(repr=False)  # uint8 grey or BGR, as the camera showed it
-    time: float | None = None  # seconds since the first frame, for video
-    dropped: int | None = None  # frames of a live stream passed over so far
-    clock: datetime | None = None  # when a live frame arrived, in this machine's time zone
-    capture: Capture = field(default_factory=Capture)  # when and where a still was taken
+    index: int
+    grey: np.ndarray = field(repr=False)
+    picture: np.ndarray = field(repr=False)
+    time: float | None = None
+    dropped: int | None = None
+    clock: datetime | None = None
+    capture: Capture = field(default_factory=Capture)
 
     def follows(self, before: "Frame | None") -> bool:
         """Frames of one source are a sequence, and so are the single images of one folder."""

@@ -25,6 +25,9 @@ TRACK_COLOURS: list[Colour] = [
     (255, 160, 170),
 ]
 FONT = cv2.FONT_HERSHEY_SIMPLEX
+FONT_SCALE = 0.36  # for each pixel of line width
+PIXELS_PER_LINE_WIDTH = 500  # of the frame's short side
+MIN_LABELLED_SIDE = 160  # on smaller frames, labels would hide the people
 
 
 def draw_people(picture: np.ndarray, detections: Detections, zones: Zones = EVERYWHERE) -> np.ndarray:
@@ -41,9 +44,20 @@ def draw_people(picture: np.ndarray, detections: Detections, zones: Zones = EVER
 
 
 def draw(picture: np.ndarray, people: Detections) -> np.ndarray:
-    """A (H, W, 3) uint8 copy of a frame with each person's box, and their score or track.
+    """Draw each person's box on a copy of a frame, with their track if they have one, or else their score.
 
-    Colour is taken as BGR. Raw counts are drawn as the network sees them.
+    Args:
+        picture: An (H, W) grey or (H, W, 3) BGR array. Raw counts are drawn as the network sees them.
+        people: Boxes in that frame's pixels.
+
+    Returns:
+        (H, W, 3) uint8, BGR.
+
+    Examples:
+        >>> frame = np.zeros((120, 160), np.uint8)
+        >>> drawn = draw(frame, Detections([[10, 20, 40, 90]], [0.9]))
+        >>> drawn.shape, drawn[50, 10].tolist()
+        ((120, 160, 3), [80, 230, 60])
     """
     if not isinstance(picture, np.ndarray):
         raise UsageError(f"draw takes an array, such as frame.picture, not {type(picture).__name__}")
@@ -78,13 +92,13 @@ def draw_box(canvas: np.ndarray, box: np.ndarray, colour: Colour, label: str = "
         canvas, (left - width, top - width), (right - 1 + width, bottom - 1 + width), (0, 0, 0), width
     )
     cv2.rectangle(canvas, (left, top), (right - 1, bottom - 1), colour, width)
-    if label and min(canvas.shape[:2]) >= 160:  # on smaller frames it would hide the people
+    if label and min(canvas.shape[:2]) >= MIN_LABELLED_SIDE:
         draw_label(canvas, label, left, top, colour)
 
 
 def draw_label(canvas: np.ndarray, text: str, left: int, bottom: int, colour: Colour) -> None:
     """Draw black text on a patch of colour, in place, moved as needed to stay inside the picture."""
-    scale = 0.36 * _line_width(canvas)
+    scale = FONT_SCALE * _line_width(canvas)
     (width, height), _ = cv2.getTextSize(text, FONT, scale, 1)
     left, bottom = max(min(left, canvas.shape[1] - width - 2), 0), max(bottom, height + 3)
     cv2.rectangle(canvas, (left, bottom - height - 3), (left + width + 1, bottom), colour, cv2.FILLED)
@@ -92,4 +106,4 @@ def draw_label(canvas: np.ndarray, text: str, left: int, bottom: int, colour: Co
 
 
 def _line_width(canvas: np.ndarray) -> int:
-    return max(round(min(canvas.shape[:2]) / 500), 1)
+    return max(round(min(canvas.shape[:2]) / PIXELS_PER_LINE_WIDTH), 1)
