@@ -35,7 +35,7 @@ def contests(data: Path, peer_python: Path) -> Iterator[Contest]:
     def each_model(label: str, *arguments: object) -> list[Row]:
         return [
             (f"{label}, `{model}`", ours("detect", model, *arguments))
-            for model in ("default", "fast", "fine")
+            for model in ("default", "fast", "fine", "accurate")
         ]
 
     def fast(*arguments: object, turns: int = 3) -> Command:
@@ -95,6 +95,28 @@ def contests(data: Path, peer_python: Path) -> Iterator[Contest]:
     yield (
         [("`detect --track --draw`, the same", fast("clip.mp4", "--track", "--draw", "out"))],
         [("`yolo track`", yolo("track", "clip.mp4", save=True))],
+    )
+
+    yield [("`detect --events`, the same", fast("clip.mp4", "--events", "out"))], []
+    yield [("`detect --events`, 1,000 JPEGs", fast("jpegs-1000", "--events", "out", turns=1))], []
+    yield [("`detect`, one JPEG, `accurate`", warmsight("detect", one, "--model", "accurate"))], []
+    yield (
+        [
+            (
+                "`label`, 10 frames of that video",
+                warmsight("label", "clip.mp4", "--frames", 10, "--out", "out", turns=1),
+            )
+        ],
+        [],
+    )
+    yield (
+        [
+            (
+                "`label`, 300 frames of five minutes",
+                warmsight("label", "five-minutes.mp4", "--out", "out", turns=1),
+            )
+        ],
+        [],
     )
 
     for method in ("spectral-residual", "fine-grained", "fast"):

@@ -3,12 +3,14 @@
 import shutil
 import sys
 import tarfile
+from fractions import Fraction
+from itertools import cycle, islice
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
-from fixed_cameras import busy_camera, quiet_camera
+from fixed_cameras import SIZE, busy_camera, quiet_camera
 
 from warmsight.frames import prepare_frame
 from warmsight.training.augment.sensor import through_jpeg
@@ -42,6 +44,24 @@ def make_frames(data: Path) -> None:
         clip.mux(video.encode())
 
 
+def make_long_video(data: Path) -> None:
+    """Five minutes of a busy camera at 25 frames a second: one encoded clip, repeated."""
+    with av.open("busy.mp4", "w") as clip:
+        video = clip.add_stream("libx264", 25, {"preset": "veryfast", "bf": "0"})
+        video.width, video.height = SIZE
+        for grey in busy_camera(data):
+            clip.mux(video.encode(av.VideoFrame.from_ndarray(grey, "gray")))
+        clip.mux(video.encode())
+    with av.open("busy.mp4") as clip, av.open("five-minutes.mp4", "w") as repeated:
+        video = repeated.add_stream_from_template(clip.streams.video[0])
+        packets = [(bytes(packet), packet.is_keyframe) for packet in clip.demux() if packet.size]
+        for index, (content, is_keyframe) in enumerate(islice(cycle(packets), 5 * 60 * 25)):
+            packet = av.Packet(content)
+            packet.stream, packet.is_keyframe, packet.time_base = video, is_keyframe, Fraction(1, 25)
+            packet.pts = packet.dts = index
+            repeated.mux(packet)
+
+
 def make_paper_pipeline() -> None:
     """The full-size networks with random weights, which take as long as trained ones."""
     for name, changes in [("r3net", {}), ("faster-rcnn", {"input": "fused", "saliency_from": "r3net.zip"})]:
@@ -59,6 +79,8 @@ if __name__ == "__main__":
         np.save("quiet.npy", quiet_camera(data, passages=1)[0])
     if "busy.npy" in words and not Path("busy.npy").exists():
         np.save("busy.npy", busy_camera(data))
+    if "five-minutes.mp4" in words and not Path("five-minutes.mp4").exists():
+        make_long_video(data)
     if "kaist" in words and not Path("kaist").exists():
         with tarfile.open(data / "kaist/all-labels-xml.tar.xz") as archive:
             archive.extractall("kaist", filter="data")
