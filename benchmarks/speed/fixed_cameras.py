@@ -43,7 +43,7 @@ def quiet_camera(data: Path, passages: int) -> tuple[list[np.ndarray], list[np.n
         path = f"{folder}/quiet.mp4"
         with av.open(path, "w") as clip:
             video = clip.add_stream("libx264", ASSUMED_RATE, {"preset": "veryfast"})
-            video.width, video.height = SIZE
+            video.codec_context.width, video.codec_context.height = SIZE
             for index, (grey, _) in enumerate(timeline):
                 top, left = 37 * index % 101, 53 * index % 97
                 gain = 1 + GAIN_DRIFT * np.sin(index / 40)

@@ -48,7 +48,7 @@ def make_long_video(data: Path) -> None:
     """Five minutes of a busy camera at 25 frames a second: one encoded clip, repeated."""
     with av.open("busy.mp4", "w") as clip:
         video = clip.add_stream("libx264", 25, {"preset": "veryfast", "bf": "0"})
-        video.width, video.height = SIZE
+        video.codec_context.width, video.codec_context.height = SIZE
         for grey in busy_camera(data):
             clip.mux(video.encode(av.VideoFrame.from_ndarray(grey, "gray")))
         clip.mux(video.encode())
