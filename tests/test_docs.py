@@ -93,9 +93,8 @@ def test_the_examples_in_docstrings_run(module, desk, tmp_path, monkeypatch):
 @each_page
 def test_the_options_that_are_named_exist(page, cli):
     """This also covers the examples that need a camera or hours of work."""
-    for command, rest in re.findall(
-        r"^(?:\$ )?warmsight ((?:dataset )?[a-z-]+) (.*)", page.read_text(), re.MULTILINE
-    ):
+    code = "".join(page.read_text().split("```")[1::2])
+    for command, rest in re.findall(r"^(?:\$ )?warmsight ((?:dataset )?[a-z-]+) (.*)", code, re.MULTILINE):
         described = cli(*command.split(), "--help")
         assert described.status == 0, command
         assert set(re.findall(r" (--[a-z-]+)", f" {rest}")) <= set(re.findall(r"--[a-z-]+", described.out))
