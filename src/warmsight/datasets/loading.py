@@ -92,7 +92,7 @@ class _KaistSource:
 
     def select(self, subset: str | None) -> Dataset:
         samples = select_kaist(self.kaist, subset, self.person, self.faults)
-        return Dataset(self.given, "kaist", samples, subset)
+        return Dataset(self.given, "kaist", samples, subset, default_protocol="reasonable")
 
 
 class _Source:

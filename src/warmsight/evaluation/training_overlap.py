@@ -13,16 +13,20 @@ _ADVICE = "so its scores flatter it; score it on frames that it has not seen"
 
 
 class TrainingOverlap:
-    """Show it each frame that is scored, and then ask for `notes`."""
+    """Counts the scored frames that are among a model's training frames. Add each, then ask for `notes`."""
 
     def __init__(self, manifest: Manifest) -> None:
-        self._credits, self._count = manifest.data, 0
+        self._credits = manifest.data
         self._known = split_fingerprints("".join(credit.fingerprints for credit in manifest.data))
+        self._count = 0
 
-    def look_at(self, grey: np.ndarray) -> None:
-        self._count += bool(self._known) and fingerprint(grey) in self._known
+    def add_frame(self, grey: np.ndarray) -> None:
+        """Count an (H, W) uint8 prepared frame, if the model trained on it."""
+        if self._known and fingerprint(grey) in self._known:
+            self._count += 1
 
     def notes(self, dataset: Dataset) -> Iterator[str]:
+        """A sentence if the model trained on these frames, or seems to have."""
         name = data_root(dataset.path.resolve()).name
         only_named = any(credit.name == name and not credit.fingerprints for credit in self._credits)
         if self._count:

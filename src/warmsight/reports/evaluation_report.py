@@ -1,7 +1,9 @@
 """The page that `evaluate --report` writes."""
 
 import logging
+import re
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 
 import cv2
@@ -16,7 +18,9 @@ from warmsight.evaluation.mistakes import Mistake, worst_false_alarms, worst_mis
 from warmsight.evaluation.stretches import stretches
 from warmsight.files import exclusive, refuse_overwriting
 from warmsight.reports.page import embed_picture, save_figure, write_page
+from warmsight.reports.paper_tables import SUFFIXES, PaperTable
 from warmsight.reports.score_plots import bar_figure, miss_rate_figure, precision_figure
+from warmsight.reports.score_table import score_table
 from warmsight.reports.tables import comparison_tables
 
 log = logging.getLogger(__name__)
@@ -29,40 +33,73 @@ PLOTS = {
     "miss-rate-bars": (bar_figure, "Log-average miss rate; lower is better. Lines are 95% intervals."),
     "precision-recall": (precision_figure, "Precision against recall at an overlap of 0.5."),
 }
+PAGE = "index.html"
+TABLE_NAME = "score-table"
 MISTAKES_SHOWN = 8
 CLOSE_UP = np.array([400, 320])  # width, height
+SURROUNDINGS = 2.5  # a close-up spans this many times its box
+SMALLEST_VIEW = 90  # pixels of the frame
 RED, GREEN, GREY, BLUE = (40, 40, 255), (90, 220, 60), (170, 170, 170), (255, 170, 60)
 
 Pictures = list[tuple[str, str]]  # address, caption
 
 
-def write_report(comparison: Comparison, folder: str | Path, title: str = "Detection scores") -> Path:
-    """Write `index.html`, which needs no other file, and its plots as PDF and PNG. Gives the page's path."""
+def write_report(
+    comparison: Comparison | Sequence[Comparison], folder: str | Path, title: str = "Detection scores"
+) -> Path:
+    """Write a page that needs no other file, its plots as PDF and PNG, and its table for a paper.
+
+    Args:
+        comparison: What `evaluate` returned, or that and the same results `under` further protocols.
+        folder: It is made if it is missing.
+        title: The page's heading.
+
+    Returns:
+        The path of `index.html`.
+    """
     with exclusive(Path(folder)):
         return write_page_and_plots(comparison, Path(folder), title)
 
 
-def write_page_and_plots(comparison: Comparison, folder: Path, title: str) -> Path:
-    """`write_report`, for a caller that holds the folder's lock."""
-    page = folder / "index.html"
-    images = {require_picture(sample) for sample in comparison.samples if has_picture(sample)}
-    for name in PLOTS:
-        refuse_overwriting(page.with_name(f"{name}.png"), images)
+def write_page_and_plots(
+    comparison: Comparison | Sequence[Comparison], folder: Path, title: str, table: PaperTable | None = None
+) -> Path:
+    """`write_report`, for a caller that holds the folder's lock. `table` replaces the usual paper table."""
+    comparisons = [comparison] if isinstance(comparison, Comparison) else list(comparison)
+    first = comparisons[0]
+    table = table or score_table(comparisons)
+    images = {require_picture(sample) for sample in first.samples if has_picture(sample)}
+    endings = [_file_ending(each) if len(comparisons) > 1 else "" for each in comparisons]
+    for name, ending in product(PLOTS, endings):
+        refuse_overwriting(folder / f"{name}{ending}.png", images)
+
+    protocols = []
+    for each, ending in zip(comparisons, endings, strict=True):
+        plots = [
+            (save_figure(draw(each), folder, name + ending), caption)
+            for name, (draw, caption) in PLOTS.items()
+        ]
+        protocols.append((each.protocol.name, comparison_tables(each), plots))
     write_page(
-        page,
+        folder / PAGE,
         Path(__file__).with_name("templates") / "evaluation.html",
         title=title,
-        notes=comparison.notes,
-        tables=comparison_tables(comparison),
-        plots=[
-            (save_figure(draw(comparison), page.parent, name), caption)
-            for name, (draw, caption) in PLOTS.items()
-        ],
-        mistakes=[
-            (result.name, *mistake_pictures(comparison, result)) for result in comparison.results if images
-        ],
+        notes=first.notes,
+        table_files=[path.name for path in table.write(folder, TABLE_NAME)],
+        protocols=protocols,
+        mistakes=[(result.name, *mistake_pictures(first, result)) for result in first.results if images],
     )
-    return page
+    return folder / PAGE
+
+
+def refuse_report_over(folder: Path, inputs: Sequence[str | Path]) -> None:
+    """Stop if a report in `folder` would replace one of `inputs` with its page or its table."""
+    for name in (PAGE, *(TABLE_NAME + suffix for suffix in SUFFIXES.values())):
+        refuse_overwriting(folder / name, inputs)
+
+
+def _file_ending(comparison: Comparison) -> str:
+    return "-" + re.sub(r"\W+", "-", comparison.protocol.name)
 
 
 def mistake_pictures(comparison: Comparison, result: Result) -> tuple[Pictures, Pictures]:
@@ -73,8 +110,9 @@ def mistake_pictures(comparison: Comparison, result: Result) -> tuple[Pictures, 
     stretch = np.where([has_picture(sample) for sample in samples], stretches(samples), -1)
     misses = worst_misses(matches, threshold, stretch, MISTAKES_SHOWN)
     false_alarms = worst_false_alarms(matches, stretch, MISTAKES_SHOWN)
-    return _pictures(misses, samples, matches, threshold), _pictures(
-        false_alarms, samples, matches, threshold
+    return (
+        _pictures(misses, samples, matches, threshold),
+        _pictures(false_alarms, samples, matches, threshold),
     )
 
 
@@ -100,23 +138,31 @@ def _pictures(
 
 def _close_up(grey: np.ndarray, mistake: Mistake, matches: Matches, threshold: float) -> np.ndarray:
     """The mistake's surroundings, enlarged and at full contrast, with the frame's labels and detections."""
-    size, centre = np.array(grey.shape[::-1]), (mistake.box[:2] + mistake.box[2:]) / 2
-    wanted = (CLOSE_UP / np.maximum(2.5 * (mistake.box[2:] - mistake.box[:2]), 90)).min()
-    zoom = max(wanted, (CLOSE_UP / size).min())
-    spare = size - CLOSE_UP / zoom  # negative where the frame does not fill the picture
-    corner = np.where(spare > 0, np.clip(centre - CLOSE_UP / zoom / 2, 0, np.maximum(spare, 0)), spare / 2)
-    view = np.c_[zoom * np.eye(2), zoom * (0.5 - corner) - 0.5]
-    patch = cv2.warpAffine(grey, view, CLOSE_UP.tolist())
-    picture = cv2.cvtColor(cv2.normalize(patch, patch, 0, 255, cv2.NORM_MINMAX), cv2.COLOR_GRAY2BGR)
+    zoom, corner = _view_around(mistake.box, np.array(grey.shape[::-1]))
+    transform = np.c_[zoom * np.eye(2), zoom * (0.5 - corner) - 0.5]
+    patch = cv2.warpAffine(grey, transform, CLOSE_UP.tolist())
+    cv2.normalize(patch, patch, 0, 255, cv2.NORM_MINMAX)
+    picture = cv2.cvtColor(patch, cv2.COLOR_GRAY2BGR)
+
+    def outline(box: np.ndarray, colour: tuple[int, int, int], thickness: int) -> None:
+        corners = (box.reshape(2, 2) - corner) * zoom
+        corners = np.clip(corners, -9, CLOSE_UP + 9)  # out of sight, and within OpenCV's integers
+        start, end = corners.round().astype(int).tolist()
+        cv2.rectangle(picture, start, end, colour, thickness)
 
     truth, kept = matches.truth, matches.found[matches.scores >= threshold]
-    layers = [(truth.regions, GREY), (truth.people, GREEN), (kept, BLUE)]
-    outlines = [
-        (box, colour, 1) for boxes, colour in layers for box in boxes.xyxy[boxes.frames == mistake.frame]
-    ]
-    for box, colour, thickness in [*outlines, (mistake.box, RED, 2)]:
-        start, end = (
-            np.clip((box.reshape(2, 2) - corner) * zoom, -9, CLOSE_UP + 9).round().astype(int).tolist()
-        )
-        cv2.rectangle(picture, start, end, colour, thickness)
+    for boxes, colour in [(truth.regions, GREY), (truth.people, GREEN), (kept, BLUE)]:
+        for box in boxes.xyxy[boxes.frames == mistake.frame]:
+            outline(box, colour, 1)
+    outline(mistake.box, RED, 2)
     return picture
+
+
+def _view_around(box: np.ndarray, frame_size: np.ndarray) -> tuple[float, np.ndarray]:
+    """The zoom of a box's close-up, and its top left corner in the frame."""
+    span = np.maximum(SURROUNDINGS * (box[2:] - box[:2]), SMALLEST_VIEW)
+    zoom = max((CLOSE_UP / span).min(), (CLOSE_UP / frame_size).min())
+    centred = (box[:2] + box[2:] - CLOSE_UP / zoom) / 2
+    spare = frame_size - CLOSE_UP / zoom  # negative where the frame does not fill the picture
+    inside = np.clip(centred, 0, np.maximum(spare, 0))
+    return zoom, np.where(spare > 0, inside, spare / 2)

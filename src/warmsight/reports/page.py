@@ -2,6 +2,7 @@
 
 import base64
 import io
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,10 @@ from warmsight.files import write_atomically
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+TRUETYPE = 42  # Matplotlib's own choice is Type 3, which publishers refuse
+PNG_DPI = 130
+JPEG_QUALITY = 88
 
 
 def write_page(path: Path, template: Path, **context: Any) -> None:
@@ -34,16 +39,21 @@ def printable(text: str) -> str:
 
 def save_figure(figure: "Figure", folder: Path, name: str) -> str:
     """Write `name.pdf` and `name.png` in `folder`. Gives the PNG as an address that a page can embed."""
+    import matplotlib  # slow to load, and most pages have no plot
+
     for kind in ("pdf", "png"):
         drawn = io.BytesIO()
-        figure.savefig(drawn, format=kind, dpi=130)
+        with matplotlib.rc_context({"pdf.fonttype": TRUETYPE}), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing from")  # it is drawn as a box
+            figure.savefig(drawn, format=kind, dpi=PNG_DPI)
         write_atomically(folder / f"{name}.{kind}", drawn.getvalue())
     return _address("png", drawn.getvalue())
 
 
 def embed_picture(picture: np.ndarray) -> str:
     """A grey or BGR uint8 picture as an address that a page can embed."""
-    return _address("jpeg", cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 88])[1].tobytes())
+    _, encoded = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+    return _address("jpeg", encoded.tobytes())
 
 
 def _address(kind: str, content: bytes) -> str:

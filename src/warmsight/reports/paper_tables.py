@@ -143,9 +143,8 @@ class PaperTable:
 
     def text(self, format: str) -> str:
         """The table as `latex`, `markdown` or `csv`."""
-        if format not in SUFFIXES:
-            raise UsageError(f"there is no table format {format!r}; choose from {', '.join(SUFFIXES)}")
-        return {"latex": self.latex, "markdown": self.markdown, "csv": self.csv}[format]()
+        writers = {"latex": self.latex, "markdown": self.markdown, "csv": self.csv}
+        return writers[choose_format(format)]()
 
     def write(self, folder: Path, name: str = "table") -> list[Path]:
         """Write `name.tex`, `name.md` and `name.csv`, and give their paths. Hold the folder's lock."""
@@ -161,6 +160,7 @@ class PaperTable:
             r"\begin{table}",
             r"\centering",
             rf"\caption{{{_latex_text(self.caption)}}}",
+            r"\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{l{'c' * len(self.columns)}}}",
             r"\toprule",
@@ -225,6 +225,14 @@ class PaperTable:
                 rules.append(rf"\cmidrule(lr){{{start}-{start + span - 1}}}")
             start += span
         return [_latex_row(headings), " ".join(rules)] if rules else []
+
+
+def choose_format(name: str) -> str:
+    """`latex`, `markdown` or `csv`, from that name or from its files' suffix."""
+    for format, suffix in SUFFIXES.items():
+        if name.lower() in (format, suffix[1:]):
+            return format
+    raise UsageError(f"there is no table format {name!r}; choose from {', '.join(SUFFIXES)}")
 
 
 def _printed(column: Column, index: int, rows: list[Row]) -> list[_PrintedCell]:

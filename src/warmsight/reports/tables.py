@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 from warmsight.datasets.dataset import Dataset
@@ -15,6 +16,8 @@ _COUNTS = ("frames", "people", "occluded", "ignore_regions", "masks", "model_lab
 
 @dataclass(frozen=True)
 class Table:
+    """Cells that are already text. `str` lines them up for the terminal."""
+
     caption: str
     header: list[str]
     rows: list[list[str]]
@@ -42,45 +45,56 @@ def percent(value: float | None, interval: Interval | None = None, sign: str = "
 
 def comparison_tables(comparison: Comparison) -> list[Table]:
     """The scores; with several results, their differences; and what `detect` gives with each model."""
-    first, *others = comparison.results
-    scores, differences = [], []
-    for condition in comparison.conditions:
-        for result in comparison.results:
-            own, intervals = result[condition], result.intervals[condition]
-            names = [condition, result.name]
-            figures = [percent(getattr(own, metric), intervals.get(metric)) for metric in METRICS]
-            threshold = _threshold(own.threshold_at(comparison.false_alarms))
-            scores.append(
-                [*names, str(own.frames), str(own.people), *figures, percent(own.coco_ap), threshold]
-            )
-            if result is not first:
-                gaps = {metric: comparison.difference(result, condition, metric) for metric in METRICS}
-                differences.append(
-                    names
-                    + [
-                        percent(gap, intervals.get(f"{metric}_difference"), "+")
-                        for metric, gap in gaps.items()
-                    ]
-                )
+    differences = [_difference_table(comparison)] if len(comparison.results) > 1 else []
+    return [_score_table(comparison), *differences, *_in_use_tables(comparison)]
 
-    protocol, bracketed = comparison.protocol, bool(first.intervals["all"])
-    split = f", split {comparison.split}" if comparison.split else ""
+
+def interval_method(comparison: Comparison) -> str:
+    """A sentence for a caption, which says how the intervals were made."""
     resampled = "stretches of time" if any(sample.sequence for sample in comparison.samples) else "frames"
-    caption = (
-        f"Protocol {protocol.name}{split}: {protocol.description}.\n"
-        f"LAMR is the log-average miss rate. "
-        f"The threshold gives {comparison.false_alarms:g} false alarms per frame."
-        + f"\nBrackets hold 95% bootstrap intervals over {resampled}."
-        * bracketed
-    )
-    if share := model_labelled_share(comparison.samples):
-        caption += f"\nThis is a score against a model's boxes: {share}."
+    return f"Brackets hold 95% bootstrap intervals over {resampled}."
+
+
+def label_caveats(comparison: Comparison) -> list[str]:
+    """A sentence for a caption, if a model made some of the labels."""
+    share = model_labelled_share(comparison.samples)
+    return [f"This is a score against a model's boxes: {share}."] if share else []
+
+
+def _score_table(comparison: Comparison) -> Table:
+    rows = []
+    for condition, result in product(comparison.conditions, comparison.results):
+        scores, intervals = result[condition], result.intervals[condition]
+        counts = [str(scores.frames), str(scores.people)]
+        figures = [percent(getattr(scores, metric), intervals.get(metric)) for metric in METRICS]
+        threshold = _threshold(scores.threshold_at(comparison.false_alarms))
+        rows.append([condition, result.name, *counts, *figures, percent(scores.coco_ap), threshold])
+
+    split = f", split {comparison.split}" if comparison.split else ""
+    caption = [
+        f"Protocol {comparison.protocol.name}{split}: {comparison.protocol.description}.",
+        "LAMR is the log-average miss rate. "
+        f"The threshold gives {comparison.false_alarms:g} false alarms per frame.",
+    ]
+    if comparison.has_intervals:
+        caption.append(interval_method(comparison))
+    caption += label_caveats(comparison)
     header = ["Condition", "Result", "Frames", "People", "LAMR %", "AP50 %", "COCO AP %", "Threshold"]
-    tables = [Table(caption, header, scores, text_columns=2)]
-    if others:
-        caption = f"Difference from {first.name}, in points{', with paired 95% intervals' * bracketed}."
-        tables.append(Table(caption, ["Condition", "Result", "LAMR", "AP50"], differences, text_columns=2))
-    return tables + _in_use_tables(comparison)
+    return Table("\n".join(caption), header, rows, text_columns=2)
+
+
+def _difference_table(comparison: Comparison) -> Table:
+    baseline, *others = comparison.results
+    rows = []
+    for condition, result in product(comparison.conditions, others):
+        row = [condition, result.name]
+        for metric in METRICS:
+            interval = result.intervals[condition].get(f"{metric}_difference")
+            row.append(percent(comparison.difference(result, condition, metric), interval, "+"))
+        rows.append(row)
+    paired = ", with paired 95% intervals" if comparison.has_intervals else ""
+    caption = f"Difference from {baseline.name}, in points{paired}."
+    return Table(caption, ["Condition", "Result", "LAMR", "AP50"], rows, text_columns=2)
 
 
 def _in_use_tables(comparison: Comparison) -> list[Table]:
