@@ -7,9 +7,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 PERSON_LOGIT = -4.0  # people cover about a fiftieth of a frame
+DICE_SMOOTHING = 30  # pixels; a few stray ones in a crop without people then cost little
 
 
 def saliency_predictor(inputs: int, bias: float = PERSON_LOGIT) -> nn.Conv2d:
+    """A layer from (B, inputs, h, w) features to (B, 1, h, w) logits, which start at `bias`."""
     layer = nn.Conv2d(inputs, 1, 1)
     layer.bias = nn.Parameter(torch.tensor([bias]))
     return layer
@@ -35,7 +37,8 @@ def saliency_losses(
         masks, counted = targets.split(1, dim=1)
         predicted = outputs[-1].float().sigmoid() * counted
         shared, total = (predicted * masks).sum((1, 2, 3)), (predicted + masks).sum((1, 2, 3))
-        losses["dice"] = dice_weight * (1 - (2 * shared + 30) / (total + 30)).mean()
+        dice = (2 * shared + DICE_SMOOTHING) / (total + DICE_SMOOTHING)
+        losses["dice"] = dice_weight * (1 - dice).mean()
     return losses
 
 

@@ -8,8 +8,10 @@ from torch import nn
 
 from warmsight.models.manifest import LearnedSaliencyStage
 from warmsight.networks.picanet import LOSS_WEIGHTS, WIDTHS, PiCANet
-from warmsight.training.sgd import MOMENTUM
+from warmsight.training.sgd import MOMENTUM, Schedule
 from warmsight.training.tasks.saliency import SaliencyRecipe, SaliencyTask
+
+FRAME_SIDE, CROP_SIDE = 256, 224  # the authors squeeze a frame to the first, and crop the second
 
 
 class PiCANetRecipe(SaliencyRecipe):
@@ -19,10 +21,10 @@ class PiCANetRecipe(SaliencyRecipe):
     lstm_width: PositiveInt = 256
     local_width: PositiveInt = 128
     local_window: PositiveInt = 7
-    size: int = Field(default=224, ge=64, le=1024, multiple_of=8)
+    size: int = Field(default=CROP_SIDE, ge=64, le=1024, multiple_of=8)
     learning_rate: float = Field(default=0.01, gt=0)
     encoder_rate: float = Field(default=0.1, ge=0)  # with SGD, times `learning_rate`
-    schedule: Literal["halfway-drop", "polynomial"] = "halfway-drop"
+    schedule: Schedule = "halfway-drop"
 
     @field_validator("local_window")
     @classmethod
@@ -52,7 +54,7 @@ class PiCANetTask(SaliencyTask[PiCANetRecipe]):
         return LearnedSaliencyStage(size=(self.recipe.size, self.recipe.size))
 
     def sizes(self) -> tuple[int, int]:
-        return self.recipe.size * 256 // 224, self.recipe.size
+        return self.recipe.size * FRAME_SIDE // CROP_SIDE, self.recipe.size
 
     def sgd(self, network: nn.Module) -> torch.optim.SGD:
         recipe, weights = self.recipe, dict(network.named_parameters())

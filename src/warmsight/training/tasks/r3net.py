@@ -8,7 +8,7 @@ from torch import nn
 
 from warmsight.models.manifest import LearnedSaliencyStage
 from warmsight.networks.r3net import LOSS_WEIGHTS, R3Net
-from warmsight.training.sgd import sgd_with_quick_biases
+from warmsight.training.sgd import Schedule, sgd_with_double_bias_rate
 from warmsight.training.tasks.saliency import SaliencyAugmentation, SaliencyRecipe, SaliencyTask
 
 
@@ -20,7 +20,7 @@ class R3NetRecipe(SaliencyRecipe):
     crf: bool = True
     crop: int = Field(default=300, ge=64, le=1024)
     learning_rate: float = Field(default=0.001, gt=0)
-    schedule: Literal["halfway-drop", "polynomial"] = "polynomial"
+    schedule: Schedule = "polynomial"
     augmentation: SaliencyAugmentation = SaliencyAugmentation(rotation=10)
 
 
@@ -42,4 +42,4 @@ class R3NetTask(SaliencyTask[R3NetRecipe]):
         return None, self.recipe.crop
 
     def sgd(self, network: nn.Module) -> torch.optim.SGD:
-        return sgd_with_quick_biases(network, self.recipe.learning_rate, self.recipe.weight_decay)
+        return sgd_with_double_bias_rate(network, self.recipe.learning_rate, self.recipe.weight_decay)
