@@ -31,6 +31,11 @@ def describe_errors(error: ValidationError) -> str:
     return "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
 
 
+def _without_empty(fields: dict[str, Any], newer_key: str) -> dict[str, Any]:
+    """A stopped job knows its model by a digest of the manifest, which a newer key must not change."""
+    return {key: value for key, value in fields.items() if value or key != newer_key}
+
+
 class Resize(Strict):
     """A frame is scaled, keeping its shape, until its short side lies in this range."""
 
@@ -39,6 +44,7 @@ class Resize(Strict):
     max_enlargement: float = Field(default=8, ge=1, le=16)
 
     def scale(self, width: int, height: int) -> float:
+        """The factor for a frame of this size."""
         short_side = min(width, height)
         wanted = min(max(short_side, self.min_short_side), self.max_short_side)
         return min(wanted / short_side, self.max_enlargement)
@@ -57,6 +63,8 @@ class Resize(Strict):
 
 
 class StaticSaliencyStage(Strict):
+    """Maps by a method that needs no network."""
+
     kind: Literal["static"] = "static"
     method: Literal["fine-grained", "spectral-residual"]
 
@@ -69,6 +77,11 @@ class LearnedSaliencyStage(Strict):
     weights: FileName | None = "saliency.safetensors"
     size: tuple[int, int] | None = None  # the graph's width and height; None for the frame's own
     crf: bool = False
+    resize: Resize | None = None  # for a joint network's graph, which sees frames at its detector's scale
+
+    @model_serializer(mode="wrap")
+    def _without_absent_resize(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return _without_empty(dump(self), "resize")
 
 
 class DetectorStage(Strict):
@@ -96,11 +109,15 @@ class DetectorStage(Strict):
 
 
 class Stages(Strict):
+    """What runs on a frame, in this order. A model has one stage or both."""
+
     saliency: Annotated[StaticSaliencyStage | LearnedSaliencyStage, Field(discriminator="kind")] | None = None
     detector: DetectorStage | None = None
 
 
 class DataCredit(Strict):
+    """A data set that the model was trained on."""
+
     name: str
     frames: int
     terms: str = "not stated"
@@ -108,11 +125,12 @@ class DataCredit(Strict):
 
     @model_serializer(mode="wrap")
     def _without_absent_fingerprints(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """A stopped job knows its model by a digest of the manifest, which must stay as it was."""
-        return {key: value for key, value in dump(self).items() if value or key != "fingerprints"}
+        return _without_empty(dump(self), "fingerprints")
 
 
 class Manifest(Strict):
+    """The content of a model's `manifest.json`."""
+
     format: Literal["warmsight-model"] = "warmsight-model"
     version: int = FORMAT_VERSION
     stages: Stages

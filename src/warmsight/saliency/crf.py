@@ -16,6 +16,7 @@ Kernel = Callable[[np.ndarray], np.ndarray]  # (H, W) values to their Gaussian-w
 
 LEVELS = 256
 CELLS_PER_SIGMA = 4
+UNARY_SCALE = 1.05  # τ in Hou et al. 2017
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,8 @@ class DenseCrf:
 
 
 def unary_energy(probability: np.ndarray) -> np.ndarray:
-    """The cost of a label, −ln(q) / (1.05 · sigmoid(q)), after Hou et al. 2017."""
-    return -np.log(probability + 1e-8) * (1 + np.exp(-probability)) / 1.05
+    """The cost of a label, −ln(q) / (τ · sigmoid(q)), after Hou et al. 2017."""
+    return -np.log(probability + 1e-8) * (1 + np.exp(-probability)) / UNARY_SCALE
 
 
 def _normalised(kernel: Kernel, shape: tuple[int, ...]) -> Kernel:

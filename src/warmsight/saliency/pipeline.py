@@ -10,13 +10,15 @@ import numpy as np
 
 from warmsight.errors import UsageError
 from warmsight.frames.reading import ASSUMED_RATE, Frame
-from warmsight.models.manifest import LearnedSaliencyStage, StaticSaliencyStage
+from warmsight.models.manifest import LearnedSaliencyStage, Stages, StaticSaliencyStage
 from warmsight.models.model import SHIPPED_NAMES, Model, load_model
+from warmsight.runtime import Graph
 from warmsight.saliency.alignment import shrink
 from warmsight.saliency.crf import DenseCrf
-from warmsight.saliency.fusion import fuse, to_8_bit
+from warmsight.saliency.fusion import fit_map, fuse, to_8_bit
 from warmsight.saliency.motion import RunningBackground
 from warmsight.saliency.static import STATIC_METHODS, static_saliency
+from warmsight.saliency.supplied_maps import MapFunction, ModelWithMaps
 
 InputKind = Literal["thermal", "saliency", "fused"]
 
@@ -25,9 +27,19 @@ MAX_NETWORK_PIXELS = 2**21  # a larger frame is shrunk for the network, whose me
 
 
 class SaliencyMaker:
-    """Makes maps by a static method, by a model's saliency stage, or by a joint model's saliency head.
+    """Makes saliency maps. One maker may serve several threads.
 
-    `crf` turns the dense CRF on or off; None leaves that to the model. One maker may serve several threads.
+    Args:
+        model_or_method: A static method, or a model that has a saliency stage or a saliency head.
+        threads: How many threads a network uses. The default is all cores.
+        device: As for `Detector`.
+        crf: Turns the dense CRF on or off. The default leaves that to the model.
+
+    Examples:
+        >>> from warmsight.frames.generated_scene import generate_scene
+        >>> frame, _ = generate_scene()
+        >>> SaliencyMaker("fine-grained")(frame).shape
+        (512, 640)
     """
 
     def __init__(
@@ -39,45 +51,72 @@ class SaliencyMaker:
         crf: bool | None = None,
     ) -> None:
         self._crf = bool(crf)
+        self._make: MapFunction
+        if isinstance(model_or_method, ModelWithMaps):
+            self._make = partial(_from_function, make_map=model_or_method.make_map)
+            return
         if isinstance(model_or_method, str):
             if model_or_method in STATIC_METHODS:
                 self._make = partial(static_saliency, method=model_or_method)
                 return
-            if model_or_method == MOTION:
-                raise UsageError(
-                    "motion maps need a video; write them with warmsight saliency --method motion"
-                )
-            if model_or_method not in SHIPPED_NAMES and not Path(model_or_method).exists():
-                names = ", ".join([*STATIC_METHODS, MOTION, *SHIPPED_NAMES])
-                raise UsageError(f"no method or model {model_or_method}; give {names}, a run or an export")
+            _require_model(model_or_method)
 
         model = load_model(model_or_method)
-        stage, detector = model.manifest.stages.saliency, model.manifest.stages.detector
+        stage = model.manifest.stages.saliency
         if isinstance(stage, StaticSaliencyStage):
             self._make = partial(static_saliency, method=stage.method)
-        elif isinstance(stage, LearnedSaliencyStage):
-            self._graph = model.open_graph(stage.graph, threads=threads, device=device)
-            self._make = partial(self._from_stage, size=stage.size)
-            self._crf = stage.crf if crf is None else crf
+            return
+        if stage is None:
+            stage, self._graph = _open_saliency_head(model, threads, device)
         else:
-            if detector is not None:
-                self._graph = model.open_graph(detector.graph, threads=threads, device=device)
-            if detector is None or "saliency" not in self._graph.outputs:
-                raise UsageError(f"{model.name} has no saliency stage and no saliency head")
-            self._resize = detector.resize
-            self._make = partial(self._from_head)
+            self._graph = model.open_graph(stage.graph, threads=threads, device=device)
+        self._make = partial(self._from_graph, stage=stage)
+        self._crf = stage.crf if crf is None else crf
 
     def __call__(self, grey: np.ndarray) -> np.ndarray:
         """The (H, W) float32 map, from 0 to 1, of a prepared frame: (H, W) uint8, white-hot."""
         saliency = self._make(grey)
         return DenseCrf()(grey, saliency) if self._crf else saliency
 
-    def _from_stage(self, grey: np.ndarray, size: tuple[int, int] | None) -> np.ndarray:
-        saliency = self._graph(_within_limit(grey) if size is None else squeeze_to(grey, size))["saliency"]
+    def _from_graph(self, grey: np.ndarray, stage: LearnedSaliencyStage) -> np.ndarray:
+        if stage.resize:
+            saliency = self._graph(_within_limit(stage.resize.apply(grey)))["saliency"]
+            return cv2.resize(saliency, grey.shape[::-1])
+        seen = _within_limit(grey) if stage.size is None else squeeze_to(grey, stage.size)
+        saliency = self._graph(seen)["saliency"]
         return cv2.resize(saliency, grey.shape[::-1], interpolation=cv2.INTER_LANCZOS4).clip(0, 1)
 
-    def _from_head(self, grey: np.ndarray) -> np.ndarray:
-        return cv2.resize(self._graph(_within_limit(self._resize.apply(grey)))["saliency"], grey.shape[::-1])
+
+def saliency_model(model: Model) -> Model:
+    """The model if it has a saliency stage, or else one whose stage is this model's saliency head."""
+    if model.manifest.stages.saliency is not None:
+        return model
+    head, _ = _open_saliency_head(model, threads=1, device="cpu")
+    # Another name, since the detector that it will stand beside has this one.
+    stage = LearnedSaliencyStage(weights=None, resize=head.resize)
+    manifest = model.manifest.model_copy(update={"stages": Stages(saliency=stage)})
+    return Model(model.name, manifest, lambda _: model.read(head.graph))
+
+
+def _open_saliency_head(model: Model, threads: int | None, device: str) -> tuple[LearnedSaliencyStage, Graph]:
+    detector = model.manifest.stages.detector
+    if detector is not None and detector.input == "thermal":
+        graph = model.open_graph(detector.graph, threads=threads, device=device)
+        if "saliency" in graph.outputs:
+            return LearnedSaliencyStage(graph=detector.graph, weights=None, resize=detector.resize), graph
+    raise UsageError(f"{model.name} has no saliency stage and no saliency head")
+
+
+def _require_model(name: str) -> None:
+    if name == MOTION:
+        raise UsageError("motion maps need a video; write them with warmsight saliency --method motion")
+    if name not in SHIPPED_NAMES and not Path(name).exists():
+        names = ", ".join([*STATIC_METHODS, MOTION, *SHIPPED_NAMES])
+        raise UsageError(f"no method or model {name}; give {names}, a run or an export")
+
+
+def _from_function(grey: np.ndarray, make_map: MapFunction) -> np.ndarray:
+    return fit_map(make_map(grey), grey.shape) / np.float32(255)
 
 
 class MotionMaps:
@@ -130,5 +169,8 @@ def detector_input(grey: np.ndarray, saliency: np.ndarray | None, kind: InputKin
     if kind == "thermal":
         return grey
     if saliency is None:
-        raise UsageError(f"a detector with {kind} input needs a saliency stage")
+        raise UsageError(
+            f"this detector takes {kind} input and has no saliency stage, since a study supplied its maps; "
+            "in Python, give it a function with warmsight.saliency.supplied_maps.with_maps"
+        )
     return fuse(grey, saliency) if kind == "fused" else to_8_bit(saliency)

@@ -11,8 +11,10 @@ from accelerate.utils import gather_object, send_to_device
 from torch import Tensor, nn
 
 from warmsight.errors import WarmsightError
+from warmsight.models.model import Model
 from warmsight.training.batches import load_batches
 from warmsight.training.in_memory_model import in_memory_model
+from warmsight.training.inputs import DetectorTask
 from warmsight.training.monitor import Monitor
 from warmsight.training.run import Run
 from warmsight.training.task import Task
@@ -38,9 +40,10 @@ def fit(
             average.load_state_dict(network.state_dict())
         for statistic in average.buffers() if accelerator.num_processes > 1 else ():
             torch.distributed.broadcast(statistic, 0)  # each process has its own batch statistics
-        figures = validate(
-            in_memory_model(task, average), task.training_sets, recipe.validation.false_alarms_per_frame
-        )
+        model: Model = in_memory_model(task, average)
+        if isinstance(task, DetectorTask):
+            model = task.for_validation(model)
+        figures = validate(model, task.training_sets, recipe.validation.false_alarms_per_frame)
         monitor.validated(step, figures)
         return figures
 
