@@ -11,7 +11,7 @@ import numpy as np
 
 from warmsight import load_dataset
 from warmsight.frames import FrameOptions, prepare_frame
-from warmsight.frames.polarity import DOUBT, polarity_cues
+from warmsight.frames.polarity import MIN_LOG_ODDS, polarity_cues
 
 FRAMES = 200
 PENALTY = 0.02
@@ -49,9 +49,8 @@ def main() -> None:
     print("|---|---:|---:|---:|")
     for name, cues in cameras.items():
         evidence = cues[:, 0] @ fit([each for other, each in cameras.items() if other != name])
-        print(
-            f"| {name} | {len(cues)} | {np.mean(evidence < -DOUBT):.1%} | {np.mean(evidence <= DOUBT):.1%} |"
-        )
+        mistaken, missed = np.mean(evidence < -MIN_LOG_ODDS), np.mean(evidence <= MIN_LOG_ODDS)
+        print(f"| {name} | {len(cues)} | {mistaken:.1%} | {missed:.1%} |")
     print("\nWeights from all cameras:", fit(list(cameras.values())).round(2).tolist())
 
 

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from warmsight.frames.notices import MOST_NAMED
+from warmsight.frames.notices import MAX_NAMED
 from warmsight.frames.sources import find_sources
 
 
@@ -67,8 +67,8 @@ def test_detect_says_once_for_each_source_how_it_was_read(cli, scene, counts, tm
 
 
 def test_many_files_that_are_read_alike_are_counted(cli, counts, tmp_path):
-    for index in range(MOST_NAMED + 3):
+    for index in range(MAX_NAMED + 3):
         np.save(tmp_path / f"{index}.npy", counts)
     said = cli("detect", tmp_path, "--threads", 1, "--input-size", 64).err
-    assert said.count(".npy: read as raw counts") == MOST_NAMED
+    assert said.count(".npy: read as raw counts") == MAX_NAMED
     assert "3 more files: read as raw counts" in said

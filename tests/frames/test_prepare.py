@@ -128,7 +128,7 @@ def test_restoring_wins_back_detail_that_jpeg_blurred(name, data, monkeypatch):
     palette = get_palette(name)
     picture = cv2.imdecode(cv2.imencode(".jpg", palette.colours[grey], [cv2.IMWRITE_JPEG_QUALITY, 90])[1], 1)
     restored = palette.to_grey(picture)
-    monkeypatch.setattr("warmsight.frames.palettes.MOST_RESTORED", 0)
+    monkeypatch.setattr("warmsight.frames.palettes.MAX_RESTORED", 0)
     assert cv2.norm(restored, grey) < 0.7 * cv2.norm(palette.to_grey(picture), grey)
 
 

@@ -12,6 +12,8 @@ WIDEST = 0.6  # of the frame, for the border on one side
 SMALLEST_PICTURE = 0.2  # of the frame's area
 EDGE_LINES = 3  # over which scaling and compression blur the picture's edge
 FILLED = 0.6  # share of the picture's first line that must stand out from the border
+MIN_SIDE = 24
+MAX_CAPTION_SHARE = 0.1  # of the border's last line that may stand out
 
 
 def find_picture(pixels: np.ndarray) -> Region | None:
@@ -21,7 +23,7 @@ def find_picture(pixels: np.ndarray) -> Region | None:
     """
     height, width = pixels.shape[:2]
     outermost = (pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1])
-    if min(height, width) < 24 or not any(map(_is_flat, outermost)):
+    if min(height, width) < MIN_SIDE or not any(map(_is_flat, outermost)):
         return None
     plane = _as_plane(pixels)
     top, bottom, left, right = 0, height, 0, width
@@ -81,7 +83,7 @@ def _as_plane(pixels: np.ndarray) -> np.ndarray:
 
 def _border_lines(lines: np.ndarray) -> int:
     """How many of the first lines are border. It may hold captions and a scale bar."""
-    if min(lines.shape) < 24 or not _is_flat(lines[0]):
+    if min(lines.shape) < MIN_SIDE or not _is_flat(lines[0]):
         return 0
     level = np.float32(np.sort(lines[0])[lines.shape[1] // 2])
     sample = np.abs(lines[:, :: lines.shape[1] // 48 + 1] - level)
@@ -97,7 +99,9 @@ def _border_lines(lines: np.ndarray) -> int:
         return 0
     outside = max(edge - (EDGE_LINES if len(lines) > 200 else 1), 0)
     # A sky fades into the scene, or shows its gradient; a border does neither.
-    is_abrupt = shares[outside] < 0.1 and np.median(sample[edge + 1] - sample[outside]) > tolerance
+    is_abrupt = (
+        shares[outside] < MAX_CAPTION_SHARE and np.median(sample[edge + 1] - sample[outside]) > tolerance
+    )
     if not is_abrupt or np.median(sample[: outside + 1]) > min(1.0, tolerance / 2):
         return 0
     for clear in range(outside, -1, -1):

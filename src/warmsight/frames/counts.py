@@ -6,16 +6,19 @@ EDGE_ROWS = 4  # may hold telemetry, which is no evidence
 SMOOTH = 64  # a mean step between neighbours that swapped bytes never give
 SWAPPED_ROUGHNESS = 6  # times as rough as in the right order, at least
 PURE_NOISE = 3600  # a mean step; random numbers give 3,840
+NOISE_ROUGHNESS = 1.5  # in place of SWAPPED_ROUGHNESS, for pure noise
+MAX_STEP = 4096
+MIN_STEP_SHARE = 0.05  # of neighbours that differ; a frame with fewer is too flat to judge
 
 
 def in_right_byte_order(counts: np.ndarray) -> np.ndarray:
     """The (H, W) counts themselves, or a copy with the bytes swapped if they look like noise as they are."""
     rows = _sample_rows(counts)
     steps = _steps(rows)
-    if steps.mean() < SMOOTH or np.count_nonzero(steps) < steps.size / 20:
+    if steps.mean() < SMOOTH or np.count_nonzero(steps) < MIN_STEP_SHARE * steps.size:
         return counts
     # Counts over a wide range are rough in the right order too, but only the wrong one is pure noise.
-    roughness = 1.5 if steps.mean() > PURE_NOISE else SWAPPED_ROUGHNESS
+    roughness = NOISE_ROUGHNESS if steps.mean() > PURE_NOISE else SWAPPED_ROUGHNESS
     # Eight bits shifted to the top of sixteen are smoother when swapped too.
     if not (rows & 255).any() or steps.mean() < roughness * _steps(rows.byteswap()).mean():
         return counts
@@ -43,7 +46,7 @@ def _sample_rows(counts: np.ndarray) -> np.ndarray:
 def _steps(rows: np.ndarray) -> np.ndarray:
     """Sizes of the steps between neighbours. They wrap as the counts may, and dead pixels add little."""
     steps = np.diff(rows, append=rows[:, -1:]).astype(np.int16)
-    return np.minimum(np.abs(steps).view(np.uint16), 4096)
+    return np.minimum(np.abs(steps).view(np.uint16), MAX_STEP)
 
 
 def _span(counts: np.ndarray) -> int:

@@ -16,14 +16,15 @@ from warmsight.frames.palette_choice import (
     coloured_share,
 )
 from warmsight.frames.palettes import erase_captions, get_palette
-from warmsight.frames.polarity import DOUBT
+from warmsight.frames.polarity import MIN_LOG_ODDS
 
 log = logging.getLogger(__name__)
 
-PALETTE_DOUBT = 2.0  # palettes are seldom reversed
+PALETTE_MIN_LOG_ODDS = 2.0  # palettes are seldom reversed
 MIRRORED_PALETTES = ("jet", "hue")  # swapping red and blue reverses these
 CHECK_EVERY = 8  # frames
-MOST_DISAGREEMENTS = 2  # checks in a row
+MAX_DISAGREEMENTS = 2  # checks in a row
+MIN_GROWTH = 1.05  # of a recovered palette's length, for it to replace the one before
 WARNINGS = {
     PHOTO: "this does not look thermal: its colours fit no palette, so people may be missed; "
     "if it is thermal, name its palette",
@@ -60,13 +61,13 @@ class FalseColour:
         self._was_mostly_grey = share < MOSTLY_GREY
         return self._steady(picture)
 
-    def doubt(self, reading: Reading, picture: np.ndarray) -> float:
+    def min_log_odds(self, reading: Reading, picture: np.ndarray) -> float:
         """The evidence that it takes to turn the levels over."""
         if self._either_order and reading.name in MIRRORED_PALETTES:
             return 0
         if reading.name == BRIGHTNESS and coloured_share(picture) < MOSTLY_GREY:
-            return DOUBT
-        return PALETTE_DOUBT
+            return MIN_LOG_ODDS
+        return PALETTE_MIN_LOG_ODDS
 
     def _steady(self, picture: np.ndarray) -> Reading:
         """The sequence's reading, which changes only when several checks in a row show another."""
@@ -74,22 +75,19 @@ class FalseColour:
         if self._reading is not None and self._frames % CHECK_EVERY:
             return self._reading
         seen = choose_reading(picture, self._either_order)
-        if self._reading is not None and (seen.name, seen.is_rgb) == (
-            self._reading.name,
-            self._reading.is_rgb,
-        ):
+        if self._reading is not None and _agree(self._reading, seen):
             self._reading, self._disagreements = _wider(self._reading, seen), 0
             return self._reading
         if is_blank(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)):
             return self._reading or seen  # a shutter's one colour fits many palettes
         self._disagreements += 1
-        if self._reading is None or self._disagreements >= MOST_DISAGREEMENTS:
+        if self._reading is None or self._disagreements >= MAX_DISAGREEMENTS:
             self._reading, self._disagreements = seen, 0
             self._warn(seen)
         return self._reading
 
     def _warn(self, reading: Reading) -> None:
-        if not reading.is_sure and self._stated == "auto" and reading.name not in self._warned:
+        if not reading.is_confident and self._stated == "auto" and reading.name not in self._warned:
             self._warned.add(reading.name)
             problem = WARNINGS.get(reading.name, LOOSE_FIT.format(reading.name))
             log.warning("%s: %s", self._source or "frame", problem)
@@ -104,8 +102,12 @@ def to_levels(picture: np.ndarray, reading: Reading) -> np.ndarray:
     return grey
 
 
+def _agree(one: Reading, other: Reading) -> bool:
+    return (one.name, one.is_rgb) == (other.name, other.is_rgb)
+
+
 def _wider(kept: Reading, seen: Reading) -> Reading:
     """A recovered palette holds only the colours that were in view, so a longer one replaces it."""
-    if kept.palette and seen.palette and seen.palette.lengths[-1] > 1.05 * kept.palette.lengths[-1]:
+    if kept.palette and seen.palette and seen.palette.lengths[-1] > MIN_GROWTH * kept.palette.lengths[-1]:
         return seen
     return kept

@@ -14,6 +14,10 @@ HOT_VARIANCE = 1.5  # the hot knee is lowered until hot things add no more than 
 COLDEST, FIRE = 8.0, 30.0  # nothing further from the bulk than these has a say in the gain
 APART = 6.0  # a large area this far above most of the frame is no part of the scene's bulk
 PLATEAU = 0.01  # a share of the frame with its lowest or highest value is masked or saturated
+MIN_SCENE_SHARE = 0.15  # of the frame; with less between the plateaus, they are the scene
+MIN_HOT_SHARE = 0.1  # of the frame; a smaller hot area does not disturb the bulk
+MIN_RANGE_IN_NOISE = 40  # beside a fire, white stays this many times the noise above the centre
+SAMPLE_PIXELS = 12_000
 FULL_14_BITS = 16383
 TELEMETRY_ROWS = 4
 LEVELS = 4096
@@ -50,7 +54,7 @@ def linear_gain(counts: np.ndarray, low: float, high: float) -> np.ndarray:
 
 
 def _sorted_sample(counts: np.ndarray) -> np.ndarray:
-    step = max(int((counts.size / 12_000) ** 0.5), 1)
+    step = max(int((counts.size / SAMPLE_PIXELS) ** 0.5), 1)
     inner = counts[TELEMETRY_ROWS:-TELEMETRY_ROWS] if len(counts) > 4 * TELEMETRY_ROWS else counts
     sample = inner[::step, ::step].astype(np.float32)
     return np.sort(sample[np.isfinite(sample)])
@@ -60,14 +64,13 @@ def _without_plateaus(sample: np.ndarray) -> np.ndarray:
     """A sorted sample without its masked and saturated areas, unless they are nearly all there is."""
     first, end = np.searchsorted(sample, sample[0], "right"), np.searchsorted(sample, sample[-1])
     inner = sample[first:end]
-    if len(inner) < 0.15 * len(sample):
+    if len(inner) < MIN_SCENE_SHARE * len(sample):
         return sample
     # One that the scene's values run up to is only the end of the camera's range.
-    reach = np.ptp(inner[len(inner) // 20 : len(inner) - len(inner) // 20].astype(float))
-    is_masked = first > PLATEAU * len(sample) and float(inner[len(inner) // 20]) - float(sample[0]) > reach
-    is_saturated = (
-        end < (1 - PLATEAU) * len(sample) and float(sample[-1]) - float(inner[-1 - len(inner) // 20]) > reach
-    )
+    tail = len(inner) // 20
+    low, high = float(inner[tail]), float(inner[-1 - tail])
+    is_masked = first > PLATEAU * len(sample) and low - float(sample[0]) > high - low
+    is_saturated = end < (1 - PLATEAU) * len(sample) and float(sample[-1]) - high > high - low
     return sample[first if is_masked else 0 : end if is_saturated else None]
 
 
@@ -90,7 +93,7 @@ def _without_hot_area(sample: np.ndarray, counts: np.ndarray) -> np.ndarray:
     centre, spread = _bulk(sample, MAJORITY)
     limit = centre + APART * spread
     cool, hot = np.split(sample, [np.searchsorted(sample, limit)])
-    if len(hot) < 0.1 * len(sample):
+    if len(hot) < MIN_HOT_SHARE * len(sample):
         return sample
     rows = counts[:: len(counts) // 48 + 1].astype(np.float32)
     is_hot, is_cool = rows > limit, (rows >= sample[0]) & (rows <= limit)
@@ -151,9 +154,8 @@ def _replace_telemetry(counts: np.ndarray, spread: float) -> None:
     steps = np.sort(np.abs(np.diff(counts[: 2 * TELEMETRY_ROWS + 1].astype(np.float32), axis=0)))
     medians, highest = steps[:, counts.shape[1] // 2], steps[:, counts.shape[1] * 49 // 50]
     usual = medians[TELEMETRY_ROWS:].max() + 0.01 * spread
-    is_break = (medians > min(2 * spread, 10 * usual)) | (
-        highest > FIRE * spread + highest[TELEMETRY_ROWS:].max()
-    )
+    is_break = medians > min(2 * spread, 10 * usual)
+    is_break |= highest > FIRE * spread + highest[TELEMETRY_ROWS:].max()
     if len(breaks := np.flatnonzero(is_break[:TELEMETRY_ROWS])):
         counts[: breaks[-1] + 1] = counts[breaks[-1] + 1]
 
@@ -172,7 +174,7 @@ def _window(counts: np.ndarray, smooth: np.ndarray, centre: float, spread: float
         elsewhere = cv2.erode((smooth <= _as_count(centre + FIRE * spread, smooth)).view(np.uint8), glow)
         noise = cv2.mean(cv2.absdiff(counts, smooth), elsewhere)[0]
         hottest = cv2.minMaxLoc(smooth, elsewhere)[1] if elsewhere.any() else high
-        high = max(hottest, centre + 2 * spread, centre + 40 * noise)
+        high = max(hottest, centre + 2 * spread, centre + MIN_RANGE_IN_NOISE * noise)
     heat = (sample[::8].clip(centre, max(high, centre)) - centre) / spread
     variances = np.square(_bend(heat, HOT_KNEES[:, None])).mean(axis=1)
     hot_knee = np.interp(HOT_VARIANCE, variances, HOT_KNEES)

@@ -5,34 +5,37 @@ import numpy as np
 
 COLUMN_STEP = 4
 TEETH = 6  # steps in a row, up and down by turns, that make a comb
-FAINTEST = 6  # levels
-FEWEST_COMBS = 12
+MIN_STEP = 6  # levels
+MIN_COMBS = 12
+MIN_SIDE = 64
+ALL_COMBED = 1.1  # the fields differ by this many times what the rows of one field do
+AROUND_COMB = (25, 13)  # rows and columns that are mended with it
 
 
 def deinterlaced(grey: np.ndarray) -> np.ndarray | None:
     """An (H, W) uint8 frame with only its even rows wherever something moved; None if nothing is combed."""
     height, width = grey.shape
-    if min(height, width) < 64:
+    if min(height, width) < MIN_SIDE:
         return None
     columns = cv2.resize(grey, (width // COLUMN_STEP, height), interpolation=cv2.INTER_NEAREST)
     # In a whole picture a row is more like the next than like the one after that.
     between_fields, within_field = (cv2.norm(columns[gap:], columns[:-gap], cv2.NORM_L1) for gap in (1, 2))
-    if between_fields > 1.1 * within_field:
+    if between_fields > ALL_COMBED * within_field:
         return _even_field(grey)
-    faintest = max(FAINTEST, 2 * within_field / columns.size)
-    if cv2.countNonZero(_combs(columns, faintest)) < FEWEST_COMBS:
+    min_step = max(MIN_STEP, 2 * within_field / columns.size)
+    if cv2.countNonZero(_combs(columns, min_step)) < MIN_COMBS:
         return None
-    combs = cv2.copyMakeBorder(_combs(grey, faintest), TEETH // 2, TEETH // 2, 0, 0, cv2.BORDER_CONSTANT)
-    moved = cv2.dilate(combs, np.ones((25, 13), np.uint8))
+    combs = cv2.copyMakeBorder(_combs(grey, min_step), TEETH // 2, TEETH // 2, 0, 0, cv2.BORDER_CONSTANT)
+    moved = cv2.dilate(combs, np.ones(AROUND_COMB, np.uint8))
     return cv2.copyTo(_even_field(grey), moved, grey.copy())
 
 
-def _combs(grey: np.ndarray, faintest: float) -> np.ndarray:
+def _combs(grey: np.ndarray, min_step: float) -> np.ndarray:
     """A mask, TEETH rows shorter, of where the level goes up and down from row to row."""
     steps = cv2.subtract(grey[1:], grey[:-1]), cv2.subtract(grey[:-1], grey[1:])
     teeth = [cv2.min(steps[turn][:-1], steps[1 - turn][1:]) for turn in (0, 1)]
     up, down = (cv2.min(cv2.min(each[:-4], each[2:-2]), each[4:]) for each in teeth)
-    return cv2.threshold(cv2.max(up, down), faintest, 255, cv2.THRESH_BINARY)[1]
+    return cv2.threshold(cv2.max(up, down), min_step, 255, cv2.THRESH_BINARY)[1]
 
 
 def _even_field(grey: np.ndarray) -> np.ndarray:

@@ -13,7 +13,10 @@ SENSORS = (
     *((288, 382), (288, 384), (480, 640), (512, 640), (768, 1024), (1024, 1280)),
 )
 FLATTENED = {rows * columns: (rows, columns) for rows, columns in SENSORS}
-MOST_CHANNELS = 4
+MIN_SENSOR_SIDE = min(map(min, SENSORS))
+MAX_CHANNELS = 4
+TIME_SMOOTHNESS = 3  # an axis is time if values change this many times less along it than along the others
+ROW_LIKENESS = 0.85  # in a flattened frame, the difference one row on, against that half a row on
 
 Layout = Callable[[np.ndarray], np.ndarray]
 
@@ -28,7 +31,7 @@ def find_layout(array: np.ndarray, source: object = None) -> Layout:
     shape = array.shape
     if array.size and array.ndim in (1, 2) and holds_flattened_frames(np.atleast_2d(array)):
         return lambda each: each.reshape(-1, *FLATTENED[shape[-1]])
-    if array.size and (array.ndim == 2 or (array.ndim == 3 and shape[2] <= MOST_CHANNELS)):
+    if array.size and (array.ndim == 2 or (array.ndim == 3 and shape[2] <= MAX_CHANNELS)):
         return lambda each: each[None]
     if array.size and array.ndim == 3:
         if _has_frames_last(array):
@@ -36,9 +39,9 @@ def find_layout(array: np.ndarray, source: object = None) -> Layout:
         if _has_colours_first(array):
             return lambda each: np.moveaxis(each, 0, 2)[None]
         return lambda each: each
-    if array.size and array.ndim == 4 and shape[3] <= MOST_CHANNELS:
+    if array.size and array.ndim == 4 and shape[3] <= MAX_CHANNELS:
         return lambda each: each
-    if array.size and array.ndim == 4 and shape[1] <= MOST_CHANNELS:
+    if array.size and array.ndim == 4 and shape[1] <= MAX_CHANNELS:
         return lambda each: np.moveaxis(each, 1, 3)
     raise InputError(
         f"an array of shape {shape} is not a frame or a stack of frames; "
@@ -57,7 +60,7 @@ def holds_flattened_frames(lines: np.ndarray) -> bool:
     # One row further on, a flattened frame is like itself again; a picture is only less alike.
     sample = np.nan_to_num(lines[:: len(lines) // 32 + 1].astype(np.float32))
     whole, half = (np.abs(sample[:, gap:] - sample[:, :-gap]).mean() for gap in (columns, columns // 2))
-    return bool(whole < 0.85 * half)
+    return bool(whole < ROW_LIKENESS * half)
 
 
 def _has_frames_last(array: np.ndarray) -> bool:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 log = logging.getLogger(__name__)
 
-MOST_NAMED = 20  # sources, for each way of reading
+MAX_NAMED = 20  # sources, for each way of reading
 
 
 class Notices:
@@ -31,7 +31,7 @@ def few_repeats() -> Iterator[None]:
     def is_news(record: logging.LogRecord) -> bool:
         reading = record.args[1] if isinstance(record.args, tuple) else None
         counts[reading] += 1
-        return counts[reading] <= MOST_NAMED
+        return counts[reading] <= MAX_NAMED
 
     log.addFilter(is_news)
     try:
@@ -39,5 +39,5 @@ def few_repeats() -> Iterator[None]:
     finally:
         log.removeFilter(is_news)
         for reading, count in counts.items():
-            if count > MOST_NAMED:
-                log.info("%s more files: %s", f"{count - MOST_NAMED:,}", reading)
+            if count > MAX_NAMED:
+                log.info("%s more files: %s", f"{count - MAX_NAMED:,}", reading)

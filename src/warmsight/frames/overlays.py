@@ -10,9 +10,16 @@ WHITE, PURE = 200, 235  # the dimmest pixel of a stroke, and their mean: compres
 CONTRAST = 70  # levels above the ground
 THICKEST = 6  # pixels
 SHORTEST_LINE = 13
-FEWEST_LETTERS = 4
+MIN_LETTERS = 4
 CAPTION_BAND = 0.2  # of the height
-MOST_STROKES = 600  # more are a texture
+MAX_STROKES = 600  # more are a texture
+MIN_SIDE = 100  # in a tiny frame, everything is thin and sharp
+MIN_LETTER_HEIGHT, MAX_LETTER_HEIGHT = 7, 48
+MAX_LETTER_GAP = 1.2  # letter heights
+MAX_CROSS_FILL, MIN_ARM_FILL = 0.4, 0.85  # how much of a cross's box, and of its middle lines, is white
+MIN_LINE_SHARE = 0.6  # of what is white around a cross
+LINE_SHARPNESS, TEXT_SHARPNESS = 0.75, 0.5
+MIN_FRINGE = 4  # grey levels
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -21,11 +28,11 @@ def without_overlays(grey: np.ndarray, whiteness: np.ndarray) -> np.ndarray | No
 
     `whiteness` is the frame itself or, for false colour, the darkest channel of each pixel.
     """
-    if min(grey.shape) < 100 or whiteness.max() < PURE:  # in a tiny frame, everything is thin and sharp
+    if min(grey.shape) < MIN_SIDE or whiteness.max() < PURE:
         return None
     white = _above(whiteness, WHITE)
     boxes = _sharp_marks(whiteness, white)
-    if not 0 < len(boxes) <= MOST_STROKES:
+    if not 0 < len(boxes) <= MAX_STROKES:
         return None
     mended = None
     for find_boxes, find_strokes in ((_crosshairs, _lines), (_captions, _text)):
@@ -72,7 +79,7 @@ def _is_cross(mark: np.ndarray) -> bool:
     middles = (
         shares[len(shares) * 2 // 5 : len(shares) * 3 // 5 + 1] for shares in (mark.mean(0), mark.mean(1))
     )
-    return mark.mean() < 0.4 and all(middle.max() > 0.85 for middle in middles)
+    return mark.mean() < MAX_CROSS_FILL and all(middle.max() > MIN_ARM_FILL for middle in middles)
 
 
 def _lines(whiteness: np.ndarray, white: np.ndarray) -> np.ndarray | None:
@@ -80,7 +87,8 @@ def _lines(whiteness: np.ndarray, white: np.ndarray) -> np.ndarray | None:
     lines = np.zeros_like(white)
     for along in ((1, THICKEST + 1), (THICKEST + 1, 1)):
         lines |= cv2.morphologyEx(white, cv2.MORPH_OPEN, np.ones(along, np.uint8))
-    if cv2.countNonZero(lines) < 0.6 * cv2.countNonZero(white) or not _is_drawn(whiteness, lines, 0.75):
+    is_mostly_lines = cv2.countNonZero(lines) >= MIN_LINE_SHARE * cv2.countNonZero(white)
+    if not (is_mostly_lines and _is_drawn(whiteness, lines, LINE_SHARPNESS)):
         return None
     return white & cv2.dilate(lines, NEIGHBOURS)
 
@@ -88,7 +96,7 @@ def _lines(whiteness: np.ndarray, white: np.ndarray) -> np.ndarray | None:
 def _text(whiteness: np.ndarray, white: np.ndarray) -> np.ndarray | None:
     ground = cv2.morphologyEx(whiteness, cv2.MORPH_OPEN, np.ones((THICKEST + 1,) * 2, np.uint8))
     strokes = white & _above(cv2.subtract(whiteness, ground), CONTRAST)
-    return strokes if _is_drawn(whiteness, strokes, 0.5) else None
+    return strokes if _is_drawn(whiteness, strokes, TEXT_SHARPNESS) else None
 
 
 def _is_drawn(whiteness: np.ndarray, strokes: np.ndarray, sharpness: float) -> bool:
@@ -105,28 +113,29 @@ def _captions(boxes: np.ndarray, white: np.ndarray) -> list[list[int]]:
     """The box around each run of marks that have one top and one bottom, near the frame's top or bottom."""
     _, tops, widths, heights = boxes.T
     is_outer = np.abs((tops + heights / 2) / len(white) - 0.5) > 0.5 - CAPTION_BAND
-    letters = boxes[is_outer & (heights >= 7) & (heights <= 48) & (widths <= 3 * heights)]
+    fits = (heights >= MIN_LETTER_HEIGHT) & (heights <= MAX_LETTER_HEIGHT) & (widths <= 3 * heights)
+    letters = boxes[is_outer & fits]
     runs: list[list[list[int]]] = []
     for box in sorted(letters.tolist()):
         if run := next((run for run in runs if _continues(run[-1], box)), None):
             run.append(box)
         else:
             runs.append([box])
-    spans = [(run[0], run[-1]) for run in runs if len(run) >= FEWEST_LETTERS]
+    spans = [(run[0], run[-1]) for run in runs if len(run) >= MIN_LETTERS]
     return [[left, top, last[0] + last[2] - left, height] for (left, top, _, height), last in spans]
 
 
 def _continues(before: list[int], box: list[int]) -> bool:
     (left, top, width, height), (next_left, next_top, _, next_height) = before, box
     is_level = abs(next_top - top) <= 1 and abs(next_top + next_height - top - height) <= 1
-    return is_level and next_left - left - width <= 1.2 * height
+    return is_level and next_left - left - width <= MAX_LETTER_GAP * height
 
 
 def _paint_over(patch: np.ndarray, strokes: np.ndarray) -> None:
     """Fill the strokes from the pixels around them, and their fringe where it is blended with them."""
     wider = cv2.dilate(strokes, NEIGHBOURS)
     around = cv2.dilate(wider, NEIGHBOURS) - wider
-    has_fringe = abs(cv2.mean(patch, wider - strokes)[0] - cv2.mean(patch, around)[0]) > 4
+    has_fringe = abs(cv2.mean(patch, wider - strokes)[0] - cv2.mean(patch, around)[0]) > MIN_FRINGE
     patch[:] = cv2.inpaint(patch, wider if has_fringe else strokes, 2, cv2.INPAINT_NS)
 
 

@@ -10,11 +10,18 @@ from warmsight.frames.colour_space import ColourSample, squared_distances
 from warmsight.frames.palette_recovery import SAMPLE_SIZE, recover_palette
 from warmsight.frames.palettes import PALETTES, Palette, get_palette
 
-CLOSE, PALE, LOOSE, FAR = 4.5, 7.5, 9.0, 14.0  # misfits
+CLOSE, PALE, LOOSE, FAR = 4.5, 7.5, 9.0, 14.0  # misfits, as distances in colour space
 OVERLAY = 30.0  # an overlay's colours are this far off at most
 TEAR_COST = 100.0  # misfit for a picture that is torn everywhere
 VIVID = 0.6  # palettes are more saturated than this, and most photos less
 MOSTLY_GREY = 0.15  # of the pixels have colour, at most
+MAX_TINT = 8  # levels between the channels of a pixel that still counts as grey
+LISTED_MARGIN = 3.5  # of misfit, by which a listed palette may trail one that is recovered
+MAX_DIMMING = 12  # levels; a palette that falls back by less is read by its brightness
+RGB_HANDICAP = 0.5  # of misfit; jet looks the same both ways, but for its direction
+SHORTLIST = 4  # palettes that are tested for tears
+IRONBLACK_HOT_START = (128, 192)  # the levels that follow its grey half
+MIN_HOT_START_SHARE = 0.15  # of the colours
 UNLISTED, BRIGHTNESS, PHOTO = "unlisted", "none", "photo"
 
 
@@ -22,13 +29,13 @@ class Reading(NamedTuple):
     name: str  # of a listed palette, or UNLISTED, BRIGHTNESS or PHOTO
     palette: Palette | None = None
     is_rgb: bool = False
-    is_sure: bool = True
+    is_confident: bool = True
 
 
 def coloured_share(picture: np.ndarray) -> float:
     """How much of an (H, W, 3) uint8 picture has more than a slight tint."""
     blue, green, red = cv2.split(cv2.resize(picture, (64, 48), interpolation=cv2.INTER_NEAREST))
-    colourful = cv2.max(cv2.absdiff(blue, green), cv2.absdiff(red, green)) > 8
+    colourful = cv2.max(cv2.absdiff(blue, green), cv2.absdiff(red, green)) > MAX_TINT
     return np.count_nonzero(colourful) / colourful.size
 
 
@@ -43,21 +50,23 @@ def choose_reading(picture: np.ndarray, either_order: bool = False) -> Reading:
     listed_misfit, listed, sample = _best_listed(picture, either_order)
     if listed_misfit < CLOSE:
         return listed
-    is_vivid = np.ptp(sample.colours, axis=1) / (sample.colours.max(axis=1) + 1.0) @ sample.weights > VIVID
+    saturation = np.ptp(sample.colours, axis=1) / (sample.colours.max(axis=1) + 1.0)
+    is_vivid = saturation @ sample.weights > VIVID
     if either_order and listed_misfit > LOOSE:  # nothing tells the order
         listed, sample = listed._replace(is_rgb=False), ColourSample(picture)
     recovered = recover_palette(_as_bgr(picture, listed))
     recovered_misfit = np.inf if recovered is None else misfit(recovered, sample)
     # A curve drawn through the picture's own colours always fits them a little better.
-    if listed_misfit < min(FAR if is_vivid else PALE, max(recovered_misfit + 3.5, 2 * recovered_misfit)):
-        return listed._replace(is_sure=listed_misfit < LOOSE)
+    to_beat = max(recovered_misfit + LISTED_MARGIN, 2 * recovered_misfit)
+    if listed_misfit < min(FAR if is_vivid else PALE, to_beat):
+        return listed._replace(is_confident=listed_misfit < LOOSE)
     if recovered is not None and recovered_misfit < (LOOSE if is_vivid else PALE):
-        if recovered.dimming < 12:
+        if recovered.dimming < MAX_DIMMING:
             return Reading(BRIGHTNESS, None, listed.is_rgb)
-        return Reading(UNLISTED, recovered, listed.is_rgb, is_sure=False)
+        return Reading(UNLISTED, recovered, listed.is_rgb, is_confident=False)
     if is_vivid and _follows_brightness(sample):
         return Reading(BRIGHTNESS, None, listed.is_rgb)
-    return Reading(PHOTO, is_sure=False)
+    return Reading(PHOTO, is_confident=False)
 
 
 def misfit(palette: Palette, sample: ColourSample) -> float:
@@ -84,16 +93,19 @@ def _best_listed(picture: np.ndarray, either_order: bool) -> tuple[float, Readin
     for is_rgb, each in enumerate([sample, sample.swapped()] if either_order else [sample]):
         squared = squared_distances(_all_points(), each.points).reshape(len(PALETTES), -1, len(each.points))
         distances = np.sqrt(squared.min(axis=1).clip(0, OVERLAY**2)) @ each.weights
-        handicap = 0.5 * is_rgb  # jet looks the same both ways, but for its direction
+        handicap = RGB_HANDICAP * is_rgb
         candidates += [
             (distance + handicap, name, is_rgb, each)
             for distance, name in zip(distances, PALETTES, strict=True)
         ]
     best = np.inf, Reading(PHOTO), sample
-    for distance, name, is_rgb, each in sorted(candidates, key=lambda candidate: candidate[0])[:4]:
+    for distance, name, is_rgb, each in sorted(candidates, key=lambda candidate: candidate[0])[:SHORTLIST]:
         if name == "ironblack" and not _shows_ironblack(each):  # its grey half fits any pale picture
             continue
-        if distance < best[0] and (cost := misfit(get_palette(name), each) + 0.5 * is_rgb) < best[0]:
+        if distance >= best[0]:
+            break
+        cost = misfit(get_palette(name), each) + RGB_HANDICAP * is_rgb
+        if cost < best[0]:
             best = cost, Reading(name, get_palette(name), bool(is_rgb)), each
     return best
 
@@ -116,7 +128,8 @@ def _shows_ironblack(sample: ColourSample) -> bool:
     # Heat rises through black and violet before it reaches the later colours.
     is_neutral = np.ptp(sample.colours, axis=1) < 10
     has_grey_half = np.count_nonzero(is_neutral) >= 5 and sample.colours.max(axis=1).min() < 50
-    starts_hot_half = np.mean((levels >= 128) & (levels < 192)) > 0.15  # a tint lies near the grey half
+    first, end = IRONBLACK_HOT_START
+    starts_hot_half = np.mean((levels >= first) & (levels < end)) > MIN_HOT_START_SHARE  # unlike a tint
     return bool(has_grey_half and np.median(squared.min(axis=1)) < FAR**2 and starts_hot_half)
 
 

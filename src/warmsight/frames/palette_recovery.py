@@ -10,7 +10,7 @@ from warmsight.frames.palettes import Palette
 
 SAMPLE_SIZE = (192, 144)
 SPACING = 11.0  # between the stops, in colour space
-MOST_STOPS = 96
+MAX_STOPS = 96
 WARMTH = np.array([-0.5, 0.5, 1])  # of blue, green and red: palettes start blue or black
 
 
@@ -42,7 +42,7 @@ def _stops(sample: ColourSample) -> np.ndarray:
     """For each colour, the nearest of a few common ones that are evenly spaced."""
     counts = sample.counts.copy()
     centres: list[np.ndarray] = []
-    while counts.max() > 1 and len(centres) < MOST_STOPS:
+    while counts.max() > 1 and len(centres) < MAX_STOPS:
         centres.append(sample.points[counts.argmax()])
         counts[np.square(sample.points - centres[-1]).sum(axis=1) < SPACING**2] = 0
     return squared_distances(sample.points, np.array(centres)).argmin(axis=1)

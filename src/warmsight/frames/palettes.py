@@ -38,7 +38,7 @@ PALETTES: dict[str, int | str] = {
 }
 SHARP = np.array([1, 0.6, 0.6], np.float32)  # from one pixel to the next, brightness is surer still
 SPECK = 40  # levels
-MOST_RESTORED = 512 * 384  # pixels; in larger frames people are wider than the blur, and restoring is slow
+MAX_RESTORED = 512 * 384  # pixels; in larger frames people are wider than the blur, and restoring is slow
 
 
 class Palette:
@@ -68,7 +68,7 @@ class Palette:
         grey = self.nearest_levels(luma_chroma)
         if self._is_exact(grey, picture):
             return grey
-        if grey.size > MOST_RESTORED or not self._can_restore:
+        if grey.size > MAX_RESTORED or not self._can_restore:
             return _despeckled(grey)
         return restore(gather_clues(grey, luma_chroma, self.clues))
 

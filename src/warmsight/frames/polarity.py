@@ -9,7 +9,7 @@ THUMBNAIL = (128, 96)
 SCALES = 3
 # Logistic regression on training frames; benchmarks/polarity_guess.py fits and checks these.
 WEIGHTS = np.array([-0.84, 0.55, -0.26, 0.43, 0.87, 0.43, 0.77, -0.01])
-DOUBT = 0.4  # turning a white-hot frame over is the worse mistake, so the evidence must pass this
+MIN_LOG_ODDS = 0.4  # for black-hot; inverting a white-hot frame is the worse mistake
 MEMORY = 30  # frames
 
 
@@ -39,10 +39,10 @@ class PolarityGuess:
         self._white_hot = 0.0  # mean log-odds
         self._inverted = False
 
-    def is_inverted(self, grey: np.ndarray, doubt: float = DOUBT) -> bool:
+    def is_inverted(self, grey: np.ndarray, min_log_odds: float = MIN_LOG_ODDS) -> bool:
         if self._frames and is_blank(grey):  # a shutter's noise is no evidence
             return self._inverted
         self._frames = min(self._frames + 1, MEMORY)
         self._white_hot += (float(polarity_cues(grey) @ WEIGHTS) - self._white_hot) / self._frames
-        self._inverted = self._white_hot < (doubt / 2 if self._inverted else -doubt)
+        self._inverted = self._white_hot < (min_log_odds / 2 if self._inverted else -min_log_odds)
         return self._inverted

@@ -25,7 +25,7 @@ from warmsight.frames.options import AUTOMATIC, FrameOptions
 from warmsight.frames.overlays import without_overlays
 from warmsight.frames.palette_choice import BRIGHTNESS, MOSTLY_GREY, coloured_share
 from warmsight.frames.palettes import PALETTES
-from warmsight.frames.polarity import DOUBT, PolarityGuess
+from warmsight.frames.polarity import MIN_LOG_ODDS, PolarityGuess
 from warmsight.frames.registration import find_view, warp
 from warmsight.frames.stills import read_stills
 
@@ -148,10 +148,10 @@ class Preparer:
     def _from_picture(self, picture: np.ndarray) -> tuple[np.ndarray, bool]:
         """White-hot levels, and whether the picture turned out to be RGB."""
         if picture.ndim == 2:
-            grey, whiteness, doubt, is_rgb = picture, picture, DOUBT, False
+            grey, whiteness, min_log_odds, is_rgb = picture, picture, MIN_LOG_ODDS, False
         else:
             reading = self._colour.reading(picture)
-            is_rgb, doubt = reading.is_rgb, self._colour.doubt(reading, picture)
+            is_rgb, min_log_odds = reading.is_rgb, self._colour.min_log_odds(reading, picture)
             picture = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR) if is_rgb else picture
             grey, whiteness = to_levels(picture, reading), reduce(cv2.min, cv2.split(picture))
             if reading.name in PALETTES:
@@ -165,7 +165,7 @@ class Preparer:
             self._notes.append("deinterlaced")
             grey = mended
         polarity = self._options.polarity
-        if polarity == "auto" and self._polarity.is_inverted(grey, doubt):
+        if polarity == "auto" and self._polarity.is_inverted(grey, min_log_odds):
             self._notes.append("turned over, as it looks black-hot (if it is not, give --polarity white-hot)")
             polarity = "black-hot"
         return cv2.bitwise_not(grey) if polarity == "black-hot" else grey, is_rgb

@@ -6,30 +6,32 @@ import numpy as np
 THUMBNAIL_SIDE = 160
 MARGIN = 12  # thumbnail pixels by which the views may be shifted
 ZOOMS = np.geomspace(0.9, 8.4, 76)
-SURE, ENOUGH = 0.6, 0.35  # correlations of the edges; unrelated views stay well below both
+GOOD_MATCH, MIN_MATCH = 0.6, 0.35  # correlations of the edges; unrelated views stay well below both
+MIN_SIDE = 32
+ANTI_ALIASING = 0.4  # the blur's sigma, in thumbnail pixels
 
 
 def find_view(counts_as_grey: np.ndarray, picture: np.ndarray) -> np.ndarray | None:
     """The (2, 3) map from pixels of the counts to those of the picture; None if their views differ."""
-    if min(*counts_as_grey.shape, *picture.shape[:2]) < 32:
+    if min(*counts_as_grey.shape, *picture.shape[:2]) < MIN_SIDE:
         return None
     shrink = THUMBNAIL_SIDE / max(picture.shape[:2])
     size = max(round(picture.shape[1] * shrink), 1), max(round(picture.shape[0] * shrink), 1)
     wanted = _edges(cv2.resize(picture, size, interpolation=cv2.INTER_AREA))
     cover = max(np.divide(picture.shape[:2], counts_as_grey.shape))
-    sigma = 0.4 / (cover * shrink)
+    sigma = ANTI_ALIASING / (cover * shrink)
     smooth = cv2.GaussianBlur(counts_as_grey, (0, 0), sigma) if sigma > 0.5 else counts_as_grey
 
     def match(zoom: float) -> tuple[float, float, np.ndarray]:
         canvas = size[0] + 2 * MARGIN, size[1] + 2 * MARGIN
         seen = _edges(warp(smooth, _centred(smooth.shape, canvas[::-1], zoom * cover * shrink), canvas))
-        _, likeness, _, corner = cv2.minMaxLoc(cv2.matchTemplate(seen, wanted, cv2.TM_CCOEFF_NORMED))
-        return likeness, zoom, MARGIN - np.array(corner)
+        _, correlation, _, corner = cv2.minMaxLoc(cv2.matchTemplate(seen, wanted, cv2.TM_CCOEFF_NORMED))
+        return correlation, zoom, MARGIN - np.array(corner)
 
-    likeness, zoom, shift = match(1)
-    if likeness < SURE:
-        likeness, zoom, shift = max(map(match, [1, *ZOOMS]), key=lambda each: each[0])
-    if likeness < ENOUGH:
+    correlation, zoom, shift = match(1)
+    if correlation < GOOD_MATCH:
+        correlation, zoom, shift = max(map(match, [1, *ZOOMS]), key=lambda each: each[0])
+    if correlation < MIN_MATCH:
         return None
     view = _centred(counts_as_grey.shape, picture.shape[:2], zoom * cover)
     view[:, 2] += shift / shrink

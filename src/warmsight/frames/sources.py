@@ -112,9 +112,8 @@ def _address(text: str) -> Source:
     scheme, _, rest = text.partition("://")
     name = public_name(text)
     check_address(text, name)
-    is_download = (
-        scheme.lower().startswith("http") and PurePosixPath(name).suffix.lower() in DOWNLOAD_SUFFIXES
-    )
+    suffix = PurePosixPath(name).suffix.lower()
+    is_download = scheme.lower().startswith("http") and suffix in DOWNLOAD_SUFFIXES
     return Source(f"{scheme.lower()}://{rest}", name, "download" if is_download else "live")
 
 
@@ -130,20 +129,21 @@ def _files_under(top: str, options: FrameOptions, closed: list[OSError]) -> Iter
         yield from filter(wanted, [top])
         return
     seen: set[str] = set()
-    has_named_twins = False
+    has_said_so = False
     for folder, folders, files in os.walk(top, onerror=closed.append, followlinks=True):
         real = os.path.realpath(folder)
         if real in seen or (seen and MAPS_MARKER in files):
             folders.clear()
             continue
         seen.add(real)
-        twins = colour_counterparts(folders)
-        if twins and not has_named_twins:
+        colour_folders = colour_counterparts(folders)
+        if colour_folders and not has_said_so:
             log.info(
-                "%s: passed over, as are all colour folders beside thermal ones", PurePath(folder, min(twins))
+                "%s: passed over, as are all colour folders beside thermal ones",
+                PurePath(folder, min(colour_folders)),
             )
-            has_named_twins = True
-        companions = twins | ({"masks"} if "images" in folders else set())
+            has_said_so = True
+        companions = colour_folders | ({"masks"} if "images" in folders else set())
         folders[:] = sorted(name for name in folders if name[0] != "." and name not in companions)
         yield from filter(wanted, (str(PurePath(folder, name)) for name in files if name[0] != "."))
 

@@ -37,6 +37,8 @@ DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS)}
 # Recorders write tags in any encoding. PyAV 19 takes them as they come, but needs Python 3.12.
 ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 TIMEOUT = 5.0  # seconds without data after which a connection counts as lost
+DEFAULT_RATE = 25  # frames a second
+MAX_MISSING_SECONDS, MAX_MISSING_FRAMES = 0.25, 3  # a video that ends earlier by both is cut off
 PLANAR_8_BIT = {f"yuv{full}{layout}p" for full in ("", "j") for layout in (420, 422, 444)}
 FULL_RANGE = 2
 COVER_PICTURE = av.stream.Disposition.attached_pic
@@ -103,7 +105,7 @@ def _frames(
     container: av.container.InputContainer, stream: av.VideoStream, name: str
 ) -> Iterator[tuple[np.ndarray, float]]:
     _name_other_tracks(container, stream, name)
-    period = 1 / float(stream.guessed_rate or stream.average_rate or 25)
+    period = 1 / float(stream.guessed_rate or stream.average_rate or DEFAULT_RATE)
     converter = VideoReformatter()
     count, start, time, end = 0, None, -period, 0.0
     damaged_at = None
@@ -117,7 +119,8 @@ def _frames(
         else:
             start = shown_at if start is None else start
             time = shown_at - start
-        end = max(end, time + max(period, float((frame.duration or 0) * (stream.time_base or 0))))
+        duration = float((frame.duration or 0) * (stream.time_base or 0))
+        end = max(end, time + max(period, duration))
         count += 1
         pixels = to_pixels(frame, converter)
         if count == 1 and pixels.shape[0] * pixels.shape[1] < frame.height * frame.width:
@@ -126,7 +129,7 @@ def _frames(
     if damaged_at is not None or not count:
         raise InputError(f"the video is damaged at frame {damaged_at or 0}; {count} frames were read", name)
     declared = _declared_seconds(container, stream, start or 0)
-    if declared > end + max(0.25, 3 * period):
+    if declared > end + max(MAX_MISSING_SECONDS, MAX_MISSING_FRAMES * period):
         raise InputError(
             f"the video is cut off after {count} frames, at {end:.1f} s of {declared:.1f} s", name
         )
@@ -164,9 +167,8 @@ def _declared_seconds(container: av.container.InputContainer, stream: av.VideoSt
     if "matroska" in kind and len(container.streams) == 1:
         return (container.duration or 0) / av.time_base - start
     if "matroska" in kind and (clock := re.fullmatch(CLOCK, stream.metadata.get("DURATION", ""))):
-        return (
-            3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3]) - start
-        )  # the sound may last longer
+        hours, minutes, seconds = map(float, clock.groups())  # the track's own, as the sound may last longer
+        return 3600 * hours + 60 * minutes + seconds - start
     return float((stream.duration or 0) * (stream.time_base or 0)) if "mp4" in kind else 0
 
 

@@ -9,15 +9,17 @@ import numpy as np
 LARGEST_SHORT_SIDE = 399  # pixels; larger frames are halved
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 CELLS = 16  # across and down; each gives one edge by which to judge a fit
-FAINTEST_EDGE = 5  # grey levels, across three pixels
-FEWEST_EDGES = 24
+MIN_EDGE_CONTRAST = 5  # grey levels, across three pixels
+MIN_EDGES = 24
 GAINS = (0.25, 4.0)  # beyond these, it is another scene
 # The misfit at edges, as a share of their height: about half the pixels by which they have slipped.
 GOOD_FIT, WORST_FIT = 0.12, 0.25
+UNHIDDEN_SHARE = 2 / 3  # of the edges, at least; people may hide the rest
+OUTLIER_MEDIANS = 4  # a pixel whose error is this many times the median one has no say in the gain
 
 FLOW_SIZE = (160, 128)
 FLOW_GRID = np.array([(x, y) for x in range(14, 160, 22) for y in range(12, 128, 21)], np.float32)
-FEWEST_POINTS = 8
+MIN_POINTS = 8
 STILL = 0.05  # pixels at FLOW_SIZE; noise, which would add up over a long recording
 
 
@@ -64,7 +66,7 @@ class Reference:
 
     def align(self, image: np.ndarray) -> Alignment | None:
         """How the reference turns into `image`; None if no shift does that, or the scene is too bare."""
-        if image.shape != self.image.shape or len(self._edges[0]) < FEWEST_EDGES:
+        if image.shape != self.image.shape or len(self._edges[0]) < MIN_EDGES:
             return None
         best = fit_gain(self.image, image)
         misfit = self._misfit(best, image)
@@ -90,7 +92,7 @@ class Reference:
         steepest = cells.swapaxes(1, 2).reshape(CELLS, CELLS, -1).argmax(axis=2)
         rows = steepest // width + height * np.arange(CELLS)[:, None]
         columns = steepest % width + width * np.arange(CELLS)
-        clear = self.relief[rows, columns] >= FAINTEST_EDGE
+        clear = self.relief[rows, columns] >= MIN_EDGE_CONTRAST
         return rows[clear], columns[clear]
 
     def _misfit(self, alignment: Alignment, image: np.ndarray) -> float:
@@ -102,7 +104,7 @@ class Reference:
         seen = cv2.remap(image, places[None], None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)[0]
         expected = np.clip(self.image[rows, columns] * alignment.gain + alignment.offset, 0, 255)
         errors = np.abs(seen - expected) / (self.relief[rows, columns] * alignment.gain)
-        return quantile(errors, 2 / 3)
+        return quantile(errors, UNHIDDEN_SHARE)
 
 
 def fit_gain(before: np.ndarray, now: np.ndarray) -> Alignment:
@@ -120,7 +122,7 @@ def fit_gain(before: np.ndarray, now: np.ndarray) -> Alignment:
     gain = quantile((rise + 1e-3) / (np.abs(run) + 1e-3), 0.5)
     errors = new - gain * old
     errors = np.abs(errors - quantile(errors, 0.5))
-    close = errors <= 4 * quantile(errors, 0.5) + 1
+    close = errors <= OUTLIER_MEDIANS * quantile(errors, 0.5) + 1
     old_mean, old_deviation = (each.item() for each in cv2.meanStdDev(old[close]))
     new_mean, new_deviation = (each.item() for each in cv2.meanStdDev(new[close]))
     gain = (new_deviation + 1e-3) / (old_deviation + 1e-3)
@@ -134,11 +136,11 @@ def scene_shift(before: np.ndarray, now: np.ndarray) -> np.ndarray:
         old, new, FLOW_GRID, FLOW_GRID.copy(), winSize=(15, 15), maxLevel=2, minEigThreshold=1e-3
     )
     shifts = (moved - FLOW_GRID)[found[:, 0] > 0]
-    if len(shifts) < FEWEST_POINTS:  # so few may all be on the people
+    if len(shifts) < MIN_POINTS:  # so few may all be on the people
         return np.zeros(2)
     shift = np.median(shifts, axis=0)
     agreeing = np.count_nonzero(np.abs(shifts - shift).max(axis=1) < 1)  # across a cut, they do not
-    trusted = agreeing >= max(FEWEST_POINTS, len(shifts) / 2)
+    trusted = agreeing >= max(MIN_POINTS, len(shifts) / 2)
     return shift * (trusted & (np.abs(shift) > STILL)) * now.shape[::-1] / FLOW_SIZE
 
 

@@ -59,9 +59,8 @@ class MapFiles:
                 for frame in read_frames(source, self._options):
                     alone = frame.time is None and frame.index == 0
                     picture = detector_input(frame.grey, make(frame), "fused" if fuse else "saliency")
-                    save_png(
-                        self._folder / (f"{stem}.png" if alone else f"{stem}/{frame.index:06}.png"), picture
-                    )
+                    name = f"{stem}.png" if alone else f"{stem}/{frame.index:06}.png"
+                    save_png(self._folder / name, picture)
             except InputError as error:
                 log.error("error: %s", error)
                 yield False

@@ -13,9 +13,10 @@ from warmsight.saliency.alignment import NEIGHBOURS, Alignment, Reference, quant
 
 SAMPLES = 15  # frames in the running background
 SAMPLE_PERIOD = 1.0  # seconds between them, once there are enough
+MIN_SAMPLE_PERIOD = 0.25  # at the start
 CHANGED = 0.5  # in a map, a pixel from here up has changed
 # A pixel may differ from the background by the sum of these.
-LEAST_CHANGE = 3  # grey levels
+MIN_CHANGE = 3  # grey levels
 NOISE_MARGIN = 4.0  # times the frame's median difference
 SLIP = 0.25  # of the range of levels around it, for an edge that has slipped by half a pixel
 CLIPPED = 250
@@ -49,7 +50,7 @@ class Background:
         difference = cv2.max(warmer, colder)
         noise = quantile(sparse(difference), 0.5)
         relief = alignment.shifted(self.reference.relief, nothing)
-        flat_tolerance = LEAST_CHANGE + NOISE_MARGIN * noise
+        flat_tolerance = MIN_CHANGE + NOISE_MARGIN * noise
         tolerance = cv2.convertScaleAbs(relief, None, SLIP * alignment.gain, flat_tolerance)
         return np.clip(cv2.divide(difference, tolerance, dtype=cv2.CV_32F) - (1 - CHANGED), 0, 1)
 
@@ -96,17 +97,16 @@ class RunningBackground:
     def learn(self, image: np.ndarray, time: float) -> None:
         """Take every frame in order, after its `change`. `time` is in seconds."""
         # Early samples come quickly, so that those who were in the first frame soon fade from the median.
-        if 0 <= time - self._sampled < SAMPLE_PERIOD * max(len(self._samples) / SAMPLES, 0.25):
+        period = max(SAMPLE_PERIOD * len(self._samples) / SAMPLES, MIN_SAMPLE_PERIOD)
+        if 0 <= time - self._sampled < period:
             return
         self._sampled = time
         if is_blank(image):  # the scene will be back when the shutter opens
             return
         alignment = self._background and self._background.reference.align(image)
-        kept = (
-            [Sample(each.image, each.alignment.then(alignment)) for each in self._samples]
-            if alignment
-            else []
-        )
+        kept = []
+        if alignment:
+            kept = [Sample(each.image, each.alignment.then(alignment)) for each in self._samples]
         self._samples = deque([*kept, Sample(image, Alignment())], maxlen=SAMPLES)
         self._background = Background(self._samples, image)
 

@@ -59,9 +59,8 @@ class DetectionApi:
             raise NotFound(f"the only call is POST {PATH}")
         if request.method != "POST":
             raise MethodNotAllowed(["POST"], "send a picture with POST, as the form's file `image`")
-        if self._key and not hmac.compare_digest(
-            request.form.get("api_key", "").encode(), self._key.encode()
-        ):
+        given = request.form.get("api_key", "")
+        if self._key and not hmac.compare_digest(given.encode(), self._key.encode()):
             raise Unauthorized("the field api_key is missing or wrong")
 
     def _detect(self, request: Request, threshold: float) -> Detections:

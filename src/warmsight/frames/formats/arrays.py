@@ -10,11 +10,11 @@ import numpy as np
 from numpy.lib import format as npy
 
 from warmsight.errors import InputError
-from warmsight.frames.layouts import FLATTENED, SENSORS, as_frames, find_layout
+from warmsight.frames.layouts import FLATTENED, MIN_SENSOR_SIDE, as_frames, find_layout
 from warmsight.frames.limits import check_size
 
 MAX_UNPACKED = 2**31  # bytes of one array in an archive, which has to be read whole
-MOST_PACKED = 1100  # times; deflate cannot do better
+MAX_PACKED = 1100  # times; deflate cannot do better
 SMALLEST_SIDE = 8
 THERMAL_NAME = re.compile(r"therm|temp|lwir|infrared|(?<![a-z])ir(?![a-z])|counts|celsius|kelvin")
 FRAME_NAME = re.compile(r"frame|image|img|raw|data")
@@ -41,7 +41,7 @@ def npz_frames(path: Path) -> Iterator[np.ndarray]:
             unpacked = archive.getinfo(name).file_size
             if unpacked > MAX_UNPACKED:
                 raise InputError(f"{name} is over the limit of {MAX_UNPACKED:,} bytes; save it as .npy", path)
-            if unpacked > MOST_PACKED * path.stat().st_size:
+            if unpacked > MAX_PACKED * path.stat().st_size:
                 raise InputError(NOT_NUMBERS, path)
             with archive.open(name) as member:
                 frames = as_frames(npy.read_array(member, allow_pickle=False), path)
@@ -52,14 +52,11 @@ def npz_frames(path: Path) -> Iterator[np.ndarray]:
 def npz_holds_frames(path: Path) -> bool:
     """For a file that nobody has named. Boxes, key points and calibrations are narrower than any sensor."""
     with zipfile.ZipFile(path) as archive:
-        return any(
-            _could_be_frames(
-                archive,
-                member,
-                SMALLEST_SIDE if THERMAL_NAME.search(member.filename.lower()) else SENSORS[0][0],
-            )
-            for member in archive.infolist()
-        )
+        for member in archive.infolist():
+            is_named_thermal = THERMAL_NAME.search(member.filename.lower())
+            if _could_be_frames(archive, member, SMALLEST_SIDE if is_named_thermal else MIN_SENSOR_SIDE):
+                return True
+    return False
 
 
 def _mapped(path: Path) -> np.ndarray:

@@ -17,8 +17,8 @@ from warmsight.frames.limits import check_size
 
 MAGIC = b"FFF\0"
 HEADER_BYTES, ENTRY_BYTES, RECORD_HEADER_BYTES = 64, 32, 32
-MOST_RECORDS = 1024
-MOST_PADDING = 1 << 16  # bytes between two frames
+MAX_RECORDS = 1024
+MAX_PADDING = 1 << 16  # bytes between two frames
 COUNTS, CAMERA = 0x01, 0x20  # kinds of record
 CLOCK_AT, RATE_AT = 0x384, 0x464  # in the camera's record
 USUAL_RATE = 30
@@ -67,7 +67,7 @@ def read_frame(file: BinaryIO, path: Path) -> FlirFrame:
     header = read(0, HEADER_BYTES)
     order = ">" if header[20] == 0 else "<"  # the version is 100 or a little more
     version, directory, entries = struct.unpack_from(order + "III", header, 20)
-    if not (100 <= version < 200 and entries <= MOST_RECORDS):
+    if not (100 <= version < 200 and entries <= MAX_RECORDS):
         raise ValueError("not a header")
     places, end = {}, max(HEADER_BYTES, directory + entries * ENTRY_BYTES)
     for kind, offset, length in struct.iter_unpack(
@@ -83,7 +83,7 @@ def read_frame(file: BinaryIO, path: Path) -> FlirFrame:
 
 def _seek_frame(file: BinaryIO) -> bool:
     """Go to the next frame, past any padding. False at the end of the file."""
-    start, ahead = file.tell(), file.read(MOST_PADDING)
+    start, ahead = file.tell(), file.read(MAX_PADDING)
     gap = ahead.find(MAGIC)
     if gap < 0 and (ahead.strip(b"\0") or file.read(1)):
         raise ValueError("no frame follows")

@@ -14,7 +14,7 @@ from warmsight.frames.formats import flir
 FLIR_SEGMENT = b"FLIR\0"
 FLIR_SEGMENT_HEADER = 8
 DJI_SEGMENTS = ("APP3", "APP4")
-FEWEST_COUNTS = 160 * 120  # shorter segments hold calibration
+MIN_COUNTS = 160 * 120  # shorter segments hold calibration
 
 
 class Radiometric(NamedTuple):
@@ -39,7 +39,7 @@ def embedded_counts(image: Image.Image, content: bytes, path: Path) -> np.ndarra
         # They have no header, but the picture's proportions.
         width = math.isqrt(len(joined) // 2 * image.width // image.height)
         height = width * image.height // image.width
-        if width * height >= FEWEST_COUNTS and len(joined) == 2 * width * height:
+        if width * height >= MIN_COUNTS and len(joined) == 2 * width * height:
             return np.frombuffer(joined, "<u2").reshape(height, width)
     return None
 

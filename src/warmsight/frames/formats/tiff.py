@@ -13,13 +13,13 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffPage
 
 from warmsight.errors import InputError
 from warmsight.frames.formats.orientation import upright, upright_size
-from warmsight.frames.layouts import MOST_CHANNELS
+from warmsight.frames.layouts import MAX_CHANNELS
 from warmsight.frames.limits import CUT_OFF, MAX_PIXELS, check_size
 
 ALPHA = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 # These keep no size of their own, which could differ from the one that was checked.
 PLAIN_CODECS = {"NONE", "LZW", "DEFLATE", "ADOBE_DEFLATE", "PACKBITS", "LZMA", "ZSTD", "ZSTD_DEPRECATED"}
-MOST_PACKED = 50_000  # times; Zstandard on a flat frame comes nearest
+MAX_PACKED = 50_000  # times; Zstandard on a flat frame comes nearest
 
 logging.getLogger("tifffile").addHandler(logging.NullHandler())  # bad files are named by our own messages
 
@@ -61,7 +61,7 @@ def _pages(tiff: tifffile.TiffFile, path: Path) -> Iterator[TiffPage]:
 
 def _check(page: TiffPage, file_size: int, path: Path) -> None:
     check_size(page.imagewidth, page.imagelength, path)
-    if max(page.size, math.prod(page.chunks)) > MOST_CHANNELS * MAX_PIXELS:
+    if max(page.size, math.prod(page.chunks)) > MAX_CHANNELS * MAX_PIXELS:
         raise InputError(f"a page of shape {page.shape} is over the limit of {MAX_PIXELS:,} pixels", path)
     if page.dtype is None or page.dtype.kind == "c" or page.photometric == PHOTOMETRIC.SEPARATED:
         raise InputError("a TIFF must hold real numbers, as grey or RGB; save it as one of those", path)
@@ -69,7 +69,7 @@ def _check(page: TiffPage, file_size: int, path: Path) -> None:
     if codec not in PLAIN_CODECS and codec not in ("JPEG", "LERC", "WEBP"):
         raise InputError(f"TIFF with {codec} compression is not read; save it with LZW or Deflate", path)
     ends = [start + length for start, length in zip(page.dataoffsets, page.databytecounts, strict=True)]
-    room = file_size * (8 if codec == "NONE" else MOST_PACKED)
+    room = file_size * (8 if codec == "NONE" else MAX_PACKED)
     if len(ends) < math.prod(page.chunked) or max(ends) > file_size or page.nbytes > room:
         raise InputError(CUT_OFF, path)
 
@@ -105,7 +105,7 @@ def _declared_frames(tiff: tifffile.TiffFile, page: TiffPage) -> int:
 def _are_frames(samples: np.ndarray, page: TiffPage) -> bool:
     """Whether they are no channels: writers store three or four frames of counts as planes of RGB."""
     is_planar = page.shaped[0] > 1
-    if samples.shape[2] > MOST_CHANNELS or (is_planar and samples.itemsize > 1):
+    if samples.shape[2] > MAX_CHANNELS or (is_planar and samples.itemsize > 1):
         return not _has_alpha(page)
     return is_planar and page.photometric == PHOTOMETRIC.MINISBLACK and not _has_alpha(page)
 
