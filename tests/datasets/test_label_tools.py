@@ -236,3 +236,71 @@ def test_cvat_finds_each_frame_in_its_subsets_folder(by_model, tmp_path):
         (tmp_path / "out/images" / each.get("subset") / each.get("name")).exists()
         for each in root.iter("image")
     )
+
+
+@pytest.mark.parametrize(
+    ("labels", "people", "regions"),
+    [(["walking", "Person"], 1, 0), (["Person", "crowd"], 0, 1), (["parked", "car"], 0, 0)],
+)
+def test_a_label_studio_region_with_several_labels(scene, labels, people, regions):
+    results = [
+        {
+            "from_name": "label",
+            "value": {"x": 10, "y": 10, "width": 20, "height": 50, "rectanglelabels": each},
+        }
+        for each in (labels, ["Person"])
+    ]
+    scene.put(scene.root / "a.png", scene.paint([]))
+    scene.put(scene.root / "tasks.json", [{"data": {"image": "a.png"}, "annotations": [{"result": results}]}])
+    (sample,) = load_dataset(scene.root)
+    assert (len(sample.boxes) - 1, len(sample.ignore)) == (people, regions)
+
+
+def test_visdrones_classes_are_not_taken_for_a_place_in_the_world(scene):
+    rows = ["1,1,4,4,8,20,1,1,0,0", "1,2,30,4,20,10,1,4,0,1", "1,0,0,30,60,10,0,0,0,0"]
+    scene.put(scene.root / "img1/1.png", scene.paint([]))
+    file = scene.put(scene.root / "gt/gt.txt", "\n".join(rows))
+    with pytest.raises(InputError, match="line 2: 4 looks like a class, as in VisDrone"):
+        load_dataset(scene.root)
+    scene.put(file, "\n".join(row[:-4] for row in rows))  # as the message advises
+    scene.put(file.with_name("labels.txt"), "pedestrian\nrider\nbicycle\ncar\n")
+    (sample,) = load_dataset(scene.root)
+    assert (sample.boxes.tolist(), sample.ignore.tolist()) == ([[4, 4, 12, 24]], [[0, 30, 60, 40]])
+
+
+@pytest.mark.parametrize(("frame", "labelled"), [(102, "102.png"), (2, "102.png"), (3, "103.png")])
+def test_mot_frames_go_by_file_name_where_that_fits_and_else_by_order(scene, frame, labelled):
+    for number in (101, 102, 103):
+        scene.put(scene.root / f"img1/{number}.png", scene.paint([]))
+    scene.put(scene.root / "gt/gt.txt", f"{frame},1,4,4,8,20,1,1,1\n")
+    assert [sample.image.name for sample in load_dataset(scene.root) if len(sample.boxes)] == [labelled]
+
+
+@pytest.mark.parametrize(("place", "errors"), [("labels", 2), (".", 0)])
+def test_a_contradicting_class_list_above_the_label_files(scene, place, errors):
+    scene.put(scene.write("yolo") / place / "classes.txt", "person\ncar\n")
+    faults = []
+    assert scene.summary(load_dataset(scene.root, faults=faults)) == scene.expected
+    assert ["it numbers people otherwise" in str(fault) for fault in faults] == [True] * errors
+
+
+@pytest.mark.parametrize(
+    "lists", [{"trainval": "ab", "val": "b"}, {"train": "a", "trainval": "ab", "val": "b"}]
+)
+def test_darknets_trainval_does_not_train_on_the_validation_frames(scene, lists):
+    for stem in "ab":
+        scene.put(scene.root / f"obj/{stem}.png", scene.paint([]))
+        scene.put(scene.root / f"obj/{stem}.txt", "0 .5 .5 .2 .2")
+    for name, stems in lists.items():
+        scene.put(scene.root / f"{name}.txt", "".join(f"obj/{stem}.png\n" for stem in stems))
+    assert sorted((each.name, each.split) for each in load_dataset(scene.root)) == [
+        ("a", "train"),
+        ("b", "val"),
+    ]
+
+
+def test_a_models_key_points_may_lie_outside_its_box():
+    box = [0.3, 0.4, 0.1, 0.2]
+    points = np.c_[np.linspace(0.27, 0.33, 17), np.linspace(0.31, 0.6, 17), np.linspace(0.99, 0.8, 17)]
+    line = read_line([str(each) for each in [0, *box, *points.ravel(), 0.75]])
+    assert (line.points.ravel().tolist(), line.score) == (box, 0.75)

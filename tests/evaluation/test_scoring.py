@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from warmsight.boxes import area, intersection, iou
-from warmsight.errors import InputError, UsageError
+from warmsight.errors import UsageError
 from warmsight.evaluation import matching
 from warmsight.evaluation.comparison import compare
 from warmsight.evaluation.mistakes import worst_false_alarms, worst_misses
@@ -95,10 +95,7 @@ def test_nothing_found_and_nobody_there(sample, found):
     assert {figures[key] for key in ("lamr", "ap50", "coco_ap", "lamr_interval", "lamr_difference")} == {None}
 
 
-def test_unsound_detections_are_refused(sample, found):
-    for row in ([0, 0, 9, 9, np.nan], [9, 0, 0, 9, 1]):
-        with pytest.raises(InputError, match="frame 0"):
-            score([sample()], [found([row])])
+def test_detections_must_be_for_as_many_frames(sample, found):
     with pytest.raises(UsageError, match="2 frames"):
         score([sample()], [found()] * 2)
 

@@ -105,3 +105,30 @@ def test_damaged_files_give_sound_boxes_or_our_own_error(read, key, junk, text):
             assert "found.txt" in str(error)
         else:
             assert all(x1 <= x2 and y1 <= y2 for x1, y1, x2, y2, _ in rows)
+
+
+@pytest.mark.parametrize(
+    ("text", "classes"),
+    [
+        (json.dumps([ENTRY | {"category_name": "Person"}, ENTRY]), ["person", "1"]),
+        (json.dumps([ENTRY | {"name": "person"}, ENTRY | {"name": "gate.JPG"}]), ["person", "1"]),
+        (json.dumps(RECORD | {"people": [RECORD["people"][0] | {"label": "car"}]}), ["car"]),
+        ("frame,x,y,w,h,score,pred_class\n1,1,1,5,5,.5,2.00\n", ["2"]),
+        ("frame,x,y,w,h,score,ClassID,name\n1,1,1,5,5,.5,0,person\n", ["person"]),
+        ("frame,x,y,w,h,score,type\n1,1,1,5,5,.5,person\n1,1,1,5,5,.5,car\n", ["person", "car"]),
+        ("frame,name,x,y,w,h,score,type\n1,a,1,1,5,5,.5,person\n1,a,1,1,5,5,.5\n", ["person", ""]),
+        ("frame,x,y,w,h,score,type\n1,1,1,5,5,.5,tracked\n1,1,1,5,5,.5,new\n", ["", ""]),
+        ("1,7,1,1,5,5,.5,0,-1,-1\n1,8,1,1,5,5,.5,2,-1,-1\n", ["0", "2"]),
+        ("1 7 1 1 5 5 .5 2.000e+00 -1.000e+00 -1.000e+00\n", ["2"]),
+        ("1,7,1,1,5,5,.5,-1,-1,-1\n1,8,1,1,5,5,.5,4.2,7.7,0\n", ["", ""]),
+    ],
+)
+def test_where_a_class_may_stand(read, text, classes):
+    assert read(text).classes == classes
+
+
+@pytest.mark.parametrize(("score", "expected"), [(" 0.25", 0.25), ("", 1)])
+def test_a_tracked_folder_whose_first_frame_has_no_track(tmp_path, score, expected):
+    (tmp_path / "gate_1.txt").write_text(f"0 .5 .5 .5 .5{score}\n")
+    (tmp_path / "gate_2.txt").write_text(f"0 .5 .5 .5 .5{score} 7\n")
+    assert read_results(tmp_path).rows == [(0.25, 0.25, 0.75, 0.75, expected)] * 2

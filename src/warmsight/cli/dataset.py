@@ -112,15 +112,12 @@ def subset(
     images: Images = None,
 ) -> None:
     """List the frames of a subset, for use as --split, or copy them."""
-    from dataclasses import replace
-
     from warmsight.datasets import load_dataset, mask_subset
     from warmsight.datasets.subsets import frame_list
     from warmsight.errors import UsageError
     from warmsight.files import exclusive, write_atomically
 
-    dataset = load_dataset(source, split, person, images=images)
-    dataset = replace(dataset, samples=dataset.samples[::step])
+    dataset = load_dataset(source, split, person, images=images)[::step]
     dataset = mask_subset(dataset) if for_masks else dataset
     if out is None:
         print(frame_list(dataset), end="")

@@ -1,3 +1,5 @@
+"""warmsight evaluate-saliency: score saliency maps against masks."""
+
 import json
 from pathlib import Path
 from typing import Annotated

@@ -12,7 +12,7 @@ import numpy as np
 
 from warmsight.boxes import clip
 from warmsight.datasets.dataset import Dataset, Sample
-from warmsight.datasets.labels import noting
+from warmsight.datasets.labels import collecting_errors
 from warmsight.datasets.loading import load_dataset
 from warmsight.datasets.pixels import has_picture, read_samples, require_picture, sequences
 from warmsight.datasets.videos import measure_video
@@ -27,7 +27,8 @@ EMPTY = "box is empty"
 DUPLICATE = "box is a duplicate"
 TWO_SPLITS = "frame is in two splits"
 _ROUNDING = 1  # an overhang of up to a pixel is clipped without a word
-_KEEPS_A_FRAME = ("test", "train", "val", None)  # val gives way to train, as it can be cut from train anew
+_MOST_LISTED = 10
+_SPLIT_PRIORITY = ("test", "train", "val", None)  # val gives way to train, as it can be cut from train anew
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,10 @@ def mend_dataset(dataset: Dataset, test_frames: Sequence[Sample] = ()) -> Datase
     """
     samples, problems = _inspect(dataset, test_frames, decode=False)
     if faults := [problem.message for problem in problems if not problem.mended]:
-        more = [f"and {len(faults) - 10} more, which warmsight dataset check lists"] if faults[10:] else []
-        raise InputError("\n  ".join(["these cannot be mended:", *faults[:10], *more]), dataset.path)
+        lines = ["these cannot be mended:", *faults[:_MOST_LISTED]]
+        if rest := faults[_MOST_LISTED:]:
+            lines.append(f"and {len(rest)} more, which warmsight dataset check lists")
+        raise InputError("\n  ".join(lines), dataset.path)
     if counts := Counter(problem.mended for problem in problems):
         log.info("%s: mended %s", dataset.path, "; ".join(f"{kind}: {n}" for kind, n in counts.items()))
     return replace(dataset, samples=samples)
@@ -72,10 +75,10 @@ def _inspect(
         faults: list[InputError] = []
         videos = sequences(sample for sample in dataset if sample.video)
         for together in [*([sample] for sample in dataset if not sample.video), *videos]:
-            with noting(faults):
+            with collecting_errors(faults):
                 check_pictures(together, decode)
             for sample in together:
-                with noting(faults):
+                with collecting_errors(faults):
                     _check_mask(sample, decode)
         problems = [Problem(message) for message in dict.fromkeys(map(str, faults))]
     dropped = set()
@@ -89,9 +92,10 @@ def _inspect(
 
 def require_size(sample: Sample, shape: tuple[int, ...], what: str) -> None:
     """Stop unless a frame's image or mask, of this (H, W) shape, has the size that the labels are for."""
-    if shape[1::-1] != sample.size:
-        sizes = "{1}×{0}, and the labels are for {2}×{3}".format(*shape[:2], *sample.size)
-        raise InputError(f"the {what} is {sizes}", sample.picture_file or sample.name)
+    height, width = shape[:2]
+    if (width, height) != sample.size:
+        problem = f"the {what} is {width}×{height}, and the labels are for {sample.size[0]}×{sample.size[1]}"
+        raise InputError(problem, sample.picture_file or sample.name)
 
 
 def _where(sample: Sample) -> str:
@@ -155,7 +159,7 @@ def _in_two_splits(samples: list[Sample]) -> Iterator[tuple[Sample, Sample]]:
     for alike in by_size.values():
         if len({sample.split for sample in alike}) > 1:
             first: dict[tuple[bytes, int], Sample] = {}
-            for sample in sorted(alike, key=lambda sample: _KEEPS_A_FRAME.index(sample.split)):
+            for sample in sorted(alike, key=lambda sample: _SPLIT_PRIORITY.index(sample.split)):
                 content = (digest(require_picture(sample)), sample.place if sample.video else 0)
                 if (kept := first.setdefault(content, sample)).split != sample.split:
                     yield kept, sample

@@ -101,6 +101,11 @@ class Dataset:
     category_id: int | None = None
     default_protocol: str = "all"
 
+    @property
+    def is_benchmark(self) -> bool:
+        """Whether it comes with a protocol, and with names and numbers for its frames, of its own."""
+        return self.default_protocol != "all"
+
     def __len__(self) -> int:
         return len(self.samples)
 

@@ -70,14 +70,14 @@ def entries(folder: Path) -> list[os.DirEntry[str]]:
 
 
 def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """The files below a folder, but no hidden ones, colour twins or maps. Links are followed once."""
+    """The files below a folder, but no hidden ones, colour copies or maps. Links are followed once."""
     real = folder.resolve()
     if any(visited.is_relative_to(real) for visited in above) or (above and (folder / MAPS_MARKER).exists()):
         return
     inside = entries(folder)
-    twins = colour_counterparts([entry.name for entry in inside])
+    colour_copies = colour_counterparts([entry.name for entry in inside])
     for entry in inside:
-        if entry.name in twins:
+        if entry.name in colour_copies:
             continue
         if entry.is_dir():
             yield from walk(folder / entry.name, above | {real})
@@ -104,7 +104,7 @@ class Folder:
         self.image_root = image_root or root
         self._splits: dict[Path, str | None] = {}
         self._listings: dict[Path, dict[str, str]] = {}
-        self._twins: dict[tuple[Path, tuple[str, ...]], list[Path]] = {}
+        self._mirrors: dict[tuple[Path, tuple[str, ...]], list[Path]] = {}
 
     @cached_property
     def files(self) -> list[Path]:
@@ -123,6 +123,7 @@ class Folder:
         return dict(index)
 
     def with_suffix(self, *suffixes: str) -> list[Path]:
+        """The files with one of these lower-case suffixes."""
         return [file for file in self.files if file.suffix.lower() in suffixes]
 
     def child(self, folder: Path, *names: str) -> Path | None:
@@ -133,6 +134,7 @@ class Folder:
         return next((folder / listing[key] for key in map(fold, names) if key in listing), None)
 
     def descend(self, folder: Path, names: Iterable[str]) -> Path | None:
+        """The path that `names` lead to from a folder, in any letter case."""
         for name in names:
             found = folder.parent if name == ".." else self.child(folder, name)
             if found is None:
@@ -159,26 +161,25 @@ class Folder:
         others = [_SPLIT_WORD.sub(each, fold(path.name)) for each in _SPELLINGS if _split_word(each) != word]
         return word if self.child(path.parent, *others) else None
 
-    def companion(self, image: Path, folders: tuple[str, ...], names: Collection[str]) -> Path | None:
+    def paired_file(self, image: Path, folders: tuple[str, ...], names: Collection[str]) -> Path | None:
         """A frame's label or mask file: one of `names`, in a tree called one of `folders` beside its own."""
-        return next(
-            filter(None, (self.child(twin, *names) for twin in self.twins(image.parent, folders))), None
-        )
+        files = (self.child(mirror, *names) for mirror in self.mirror_folders(image.parent, folders))
+        return next(filter(None, files), None)
 
-    def twins(self, folder: Path, names: tuple[str, ...]) -> list[Path]:
+    def mirror_folders(self, folder: Path, names: tuple[str, ...]) -> list[Path]:
         """The folders that mirror a folder of frames, in trees called one of `names`."""
-        if (folder, names) not in self._twins:
-            self._twins[folder, names] = list(self._twin_folders(folder, names))
-        return self._twins[folder, names]
+        if (folder, names) not in self._mirrors:
+            self._mirrors[folder, names] = list(self._find_mirrors(folder, names))
+        return self._mirrors[folder, names]
 
-    def _twin_folders(self, folder: Path, names: tuple[str, ...]) -> Iterator[Path]:
+    def _find_mirrors(self, folder: Path, names: tuple[str, ...]) -> Iterator[Path]:
         for parent in (folder, *folder.parents):
             below = folder.parts[len(parent.parts) :]
-            if twin := self.child(parent, *names):
+            if mirror := self.child(parent, *names):
                 # Beside the images' own folder (images/train, masks/train), or above it (train, masks/train).
                 tails = [below] if not below or split_named(below[0]) else [below, below[1:]]
                 tails += [tail[:-1] for tail in tails if tail[-1:] == ("lwir",)]
-                yield from filter(None, (self.descend(twin, tail) for tail in tails))
+                yield from filter(None, (self.descend(mirror, tail) for tail in tails))
             if parent == self.root or (len(below) > 2 and not parent.is_relative_to(self.root)):
                 return
 

@@ -11,19 +11,20 @@ from warmsight.datasets.formats.kaist import frame_name
 from warmsight.errors import UsageError
 
 # Gives the data set's frames that were not chosen: those of one split, or (for None) all of them.
-Others = Callable[[str | None], Sequence[Sample]]
+OtherFrames = Callable[[str | None], Sequence[Sample]]
 
 
 def open_dataset(
     source: str | Path | Dataset, split: str | None, person: str | None, images: str | Path | None
-) -> tuple[Dataset, Others]:
+) -> tuple[Dataset, OtherFrames]:
     """The frames to score, and a way to the rest, which are loaded only if a result may name them."""
     loaded = isinstance(source, Dataset)
-    if loaded and (split, person, images) != (None, None, None):
+    if not isinstance(source, Dataset):
+        dataset = load_evaluation_split(source, split, person, images=images)
+    elif (split, person, images) == (None, None, None):
+        dataset = source
+    else:
         raise UsageError("this data set is already loaded; give split, person and images to load_dataset")
-    dataset = (
-        source if isinstance(source, Dataset) else load_evaluation_split(source, split, person, images=images)
-    )
     if not len(dataset):
         raise UsageError(f"{dataset.path} has no labelled frames")
 
@@ -39,7 +40,10 @@ def open_dataset(
 
 
 def find_frames(
-    names: Iterable[str], samples: Sequence[Sample], others: Others, error: Callable[[str, str], Exception]
+    names: Iterable[str],
+    samples: Sequence[Sample],
+    others: OtherFrames,
+    error: Callable[[str, str], Exception],
 ) -> dict[str, int]:
     """Each name's position: that of the frame whose path ends most like it. Unknown names are left out.
 
@@ -53,20 +57,21 @@ def find_frames(
             tails = _index_tails([*samples, *others(split)])
 
     positions: dict[str, int] = {}
-    claims: dict[int, str] = {}
+    first_names: dict[int, str] = {}
     for name, parts in paths.items():
         starts = range(1 if frame_name(name) else len(parts))  # KAIST's stems repeat in every video
         fits = next((tails[parts[start:]] for start in starts if parts[start:] in tails), [])
         fits = [n for n in fits if n < len(samples)] or fits[:1]
         if len(fits) > 1:
-            rivals = " or ".join(samples[n].name for n in fits[:2])
+            candidates = " or ".join(samples[n].name for n in fits[:2])
             fits = [n for n in fits if fold(f"/{name}").endswith(fold(f"/{samples[n].name}"))]  # a.png, a.jpg
             if len(fits) != 1:
-                raise error(f"{name} could be {rivals}; name its folders too", name)
+                raise error(f"{name} could be {candidates}; name its folders too", name)
         if fits:
-            positions[name], rival = fits[0], claims.setdefault(fits[0], name)
-            if rival != name and fits[0] < len(samples):
-                raise error(f"both {rival} and {name} stand for the frame {samples[fits[0]].name}", name)
+            position = positions[name] = fits[0]
+            earlier = first_names.setdefault(position, name)
+            if earlier != name and position < len(samples):
+                raise error(f"both {earlier} and {name} stand for the frame {samples[position].name}", name)
     return positions
 
 

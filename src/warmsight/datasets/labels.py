@@ -17,6 +17,8 @@ UNNAMED = "unnamed"  # the class of a shape that has none
 
 @dataclass(slots=True)
 class Shape:
+    """One labelled object of any class."""
+
     label: str
     box: tuple[float, ...]  # x1, y1, x2, y2
     outlines: tuple[Outline, ...] = ()
@@ -34,6 +36,8 @@ class Shape:
 
 @dataclass(slots=True)
 class LabelledFrame:
+    """One frame as its label file describes it."""
+
     file_name: str  # as the labels give it
     image: Path | None
     size: tuple[int, int] | None  # None: read it from the image
@@ -52,7 +56,7 @@ class LabelledFrame:
 
 
 @dataclass
-class Part:
+class LabelFile:
     """A label file, read only if its split is wanted. A split of None leaves it to each frame."""
 
     path: Path
@@ -70,11 +74,13 @@ class Part:
 
 @dataclass
 class Labels:
+    """A data set's label files, before they are read."""
+
     format: str
-    parts: list[Part] = field(default_factory=list)
+    files: list[LabelFile] = field(default_factory=list)
     classes: dict[str, str] = field(default_factory=dict)  # declared names by number; reading may add more
-    strays: list[InputError] = field(default_factory=list)  # files that belong to no frame
-    left_out: list[Path] = field(default_factory=list)  # videos that have no labels
+    problems: list[InputError] = field(default_factory=list)  # such as files that belong to no frame
+    unlabelled_videos: list[Path] = field(default_factory=list)
 
 
 def merge_shapes(pieces: list[Shape]) -> Shape:
@@ -103,7 +109,7 @@ def reading(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def noting(faults: list[InputError] | None) -> Iterator[None]:
+def collecting_errors(faults: list[InputError] | None) -> Iterator[None]:
     """Add a bad file's error to `faults` and go on; with no list, let it stop the job."""
     try:
         yield

@@ -6,25 +6,36 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from io import BytesIO
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from warmsight.datasets.folder import MASK_FOLDERS, Folder
-from warmsight.datasets.marks import Marks
+from warmsight.datasets.model_labelled import ModelLabelledFiles
 from warmsight.datasets.outlines import inside_boxes
 from warmsight.errors import InputError
 
 COLOUR = 1 << 24  # added to a packed colour, to tell it from a class number
 _SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".pgm", ".gif", ".jpg", ".jpeg")
-_EXAMPLES = 24
+_EXAMPLES = 24  # masks that are read to tell which value is people
+_MOST_CLASSES = 24  # a mask with white and more greys than this is soft
+
+
+class FoundMask(NamedTuple):
+    """A frame's mask; by default, none."""
+
+    file: Path | None = None
+    read: Callable[[], np.ndarray] | None = None  # gives (H, W) bool
+    is_model_labelled: bool = False
 
 
 def mask_path(folder: Folder, image: Path) -> Path | None:
-    if not folder.twins(image.parent, MASK_FOLDERS):
+    """The mask file of an image, if it has one."""
+    if not folder.mirror_folders(image.parent, MASK_FOLDERS):
         return None
     names = [image.stem + ending + suffix for ending in ("", "_mask") for suffix in _SUFFIXES]
-    return folder.companion(image, MASK_FOLDERS, names)
+    return folder.paired_file(image, MASK_FOLDERS, names)
 
 
 def read_values(path: Path, content: BytesIO | None = None) -> np.ndarray:
@@ -40,7 +51,7 @@ def read_values(path: Path, content: BytesIO | None = None) -> np.ndarray:
             packed = values.astype(np.int32) @ np.array([1 << 16, 1 << 8, 1], np.int32)
             return np.where(packed > 0, packed + COLOUR, 0)
         values = values.max(axis=2)
-    if values.dtype == np.uint8 and (lossy or (values.max() == 255 and len(present(values)) > 24)):
+    if values.dtype == np.uint8 and (lossy or (values.max() == 255 and len(present(values)) > _MOST_CLASSES)):
         return np.where(values > 127, 255, 0).astype(np.uint8)
     return values.astype(np.uint8) if values.dtype == bool else values
 
@@ -50,27 +61,30 @@ def present(values: np.ndarray) -> set[int]:
     return set(np.unique(values[values > 0]).tolist())
 
 
+def _pixel_counts(values: np.ndarray) -> dict[int, int]:
+    found, counts = np.unique(values[values > 0], return_counts=True)
+    return dict(zip(found.tolist(), counts.tolist(), strict=True))
+
+
 class MaskFiles:
     """Finds the mask files of a data set's frames."""
 
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
-        self._coding = _Coding()
-        self._marks = Marks(folder)
+        self._encoding = _MaskEncoding()
+        self._model_labelled = ModelLabelledFiles(folder)
 
-    def find(
-        self, image: Path, boxes: np.ndarray
-    ) -> tuple[Path | None, Callable[[], np.ndarray] | None, bool]:
-        """A frame's mask file, a function that reads it, and whether it is model-labelled."""
+    def find(self, image: Path, boxes: np.ndarray) -> FoundMask:
+        """The mask of an image, whose people have these (N, 4) boxes."""
         path = mask_path(self._folder, image)
         if path is None:
-            return None, None, False
-        self._coding.examples.append((path, boxes))
-        return path, partial(self._coding.read, path), path in self._marks
+            return FoundMask()
+        self._encoding.examples.append((path, boxes))
+        return FoundMask(path, partial(self._encoding.read, path), path in self._model_labelled)
 
 
 @dataclass
-class _Coding:
+class _MaskEncoding:
     """What the masks' values mean. Of several classes, people are the one that fills the boxes."""
 
     examples: list[tuple[Path, np.ndarray]] = field(default_factory=list, repr=False)  # a mask, its boxes
@@ -86,9 +100,8 @@ class _Coding:
                 values = read_values(path)
             except InputError:
                 continue  # it is reported when its own frame is read
-            for tally, pixels in (everywhere, values), (in_boxes, values[inside_boxes(boxes, values.shape)]):
-                found, counts = np.unique(pixels[pixels > 0], return_counts=True)
-                tally.update(dict(zip(found.tolist(), counts.tolist(), strict=True)))
+            everywhere.update(_pixel_counts(values))
+            in_boxes.update(_pixel_counts(values[inside_boxes(boxes, values.shape)]))
         fitting = [value for value, count in in_boxes.most_common() if count > everywhere[value] / 2]
         if len(everywhere) < 2 or set(fitting) == set(everywhere):  # one value, or one for each person
             return None

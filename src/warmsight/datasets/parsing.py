@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
 _UTF_16_MARKS = ("\udcff\udcfe", "\udcfe\udcff")
-_SIGNS = {
+_SIGNATURES = {
     ".json": {
         "kaist": r'"im_name"\s*:',
         "label-studio": r'"(from_name|(rectangle|polygon)labels|completed_by)"\s*:'
@@ -31,7 +31,7 @@ _SIGNS = {
 
 def sniff(path: Path) -> str | None:
     """The format that a label file's start shows."""
-    signs = _SIGNS.get(path.suffix.lower(), {})
+    signs = _SIGNATURES.get(path.suffix.lower(), {})
     if not signs or not path.is_file():
         return None
     with path.open("rb") as file:

@@ -17,6 +17,7 @@ from warmsight.frames.sources import find_sources
 
 
 def has_picture(sample: Sample) -> bool:
+    """Whether its image or video is on the disk."""
     return sample.picture_file is not None and sample.picture_file.is_file()
 
 
@@ -36,6 +37,15 @@ def read_frame(sample: Sample) -> np.ndarray:
     """A sample's (H, W) uint8 white-hot frame, in any order. For one pass over many, use `read_samples`.
 
     The first call on a video decodes its labelled frames into a temporary file, which serves later calls.
+
+    Args:
+        sample: A frame of a `Dataset`.
+
+    Returns:
+        The frame as a network sees it.
+
+    Raises:
+        InputError: Its image or video is missing or damaged.
     """
     picture = require_picture(sample)
     if sample.video is None:
@@ -44,7 +54,14 @@ def read_frame(sample: Sample) -> np.ndarray:
 
 
 def read_samples(samples: Iterable[Sample]) -> Iterator[tuple[Sample, np.ndarray]]:
-    """Each sample and its frame, a sequence at a time. Each video is decoded once, and nothing is kept."""
+    """Each sample and its frame, a sequence at a time. Each video is decoded once, and nothing is kept.
+
+    Args:
+        samples: A `Dataset`, or some of its frames.
+
+    Yields:
+        A sample and its (H, W) uint8 white-hot frame.
+    """
     for sequence in sequences(samples):
         yield from ((sample, frame.grey) for frame, sample in read_sequence(sequence) if sample)
 
@@ -85,13 +102,14 @@ def _ends_early(sample: Sample) -> InputError:
     return InputError(f"the video ends before the labelled frame {sample.name}", sample.picture_file)
 
 
-class _Spool:
+class _FrameCache:
     """Frames in a temporary file, which a forked process can go on reading."""
 
     def __init__(self) -> None:
-        self._file, self._size = tempfile.TemporaryFile("a+b"), 0  # noqa: SIM115 (it lasts as long as the process)
+        self._file = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (it lasts as long as the process)
+        self._size = 0
 
-    def add(self, grey: np.ndarray) -> "_Spooled":
+    def add(self, grey: np.ndarray) -> "_CachedFrame":
         offset = self._size
         self._size += self._file.write(grey.tobytes())
         self._file.flush()
@@ -101,19 +119,19 @@ class _Spool:
         return np.array(np.memmap(self._file, np.uint8, "r", offset, shape))
 
 
-_Spooled = tuple[_Spool, int, tuple[int, ...]]
+_CachedFrame = tuple[_FrameCache, int, tuple[int, ...]]
 
 
 @cache
-def _spool_of(process: int) -> _Spool:
-    return _Spool()
+def _cache_of(process: int) -> _FrameCache:
+    return _FrameCache()
 
 
 class _DecodedVideos:
     """Seeking would not do: a frame's gain and polarity follow from the frames before it."""
 
     def __init__(self) -> None:
-        self._videos: dict[object, dict[int, _Spooled]] = {}
+        self._videos: dict[object, dict[int, _CachedFrame]] = {}
         self._lock = threading.Lock()
 
     def read(self, sample: Sample, video: Video) -> np.ndarray:
@@ -123,15 +141,15 @@ class _DecodedVideos:
                 self._videos[key] = dict(self._decode(video, sample.options))
         if sample.place not in self._videos[key]:
             raise _ends_early(sample)
-        spool, offset, shape = self._videos[key][sample.place]
-        return spool.read(offset, shape)
+        frame_cache, offset, shape = self._videos[key][sample.place]
+        return frame_cache.read(offset, shape)
 
     @staticmethod
-    def _decode(video: Video, options: FrameOptions) -> Iterator[tuple[int, _Spooled]]:
-        spool, last = _spool_of(os.getpid()), max(video.places or [-1])
+    def _decode(video: Video, options: FrameOptions) -> Iterator[tuple[int, _CachedFrame]]:
+        frame_cache, last = _cache_of(os.getpid()), max(video.places or [-1])
         for frame in _video_frames(video.path, options):
             if video.places is None or frame.index in video.places:
-                yield frame.index, spool.add(frame.grey)
+                yield frame.index, frame_cache.add(frame.grey)
             if frame.index == last:
                 return
 

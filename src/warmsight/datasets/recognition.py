@@ -9,7 +9,7 @@ from typing import Any
 
 from warmsight.datasets.folder import MASK_FOLDERS, Folder, fold, split_named
 from warmsight.datasets.formats import coco, cvat, label_studio, labelme, masks, mot, via, voc, yolo
-from warmsight.datasets.labels import LabelledFrame, Labels, Part
+from warmsight.datasets.labels import LabelFile, LabelledFrame, Labels
 from warmsight.datasets.parsing import read_yaml, sniff
 from warmsight.errors import InputError, UsageError
 from warmsight.frames.file_kinds import VIDEO_SUFFIXES
@@ -82,7 +82,7 @@ def find_labels(path: Path, folder: Folder, settings: dict[str, Any], settings_f
     def as_yolo() -> Labels | None:
         above = settings_file and not settings_file.is_relative_to(folder.root)
         labels = yolo.read(folder, settings, None if above else settings_file)
-        return labels if labels.parts else None
+        return labels if labels.files else None
 
     if "names" in settings and (labels := as_yolo()):
         return labels
@@ -151,11 +151,11 @@ def _from_files(name: str, files: list[Path], folder: Folder) -> Labels:
         own = None if name in _FILE_FOR_EACH_FRAME else folder.split_at(file, file.stem)
         splits: list[Any] = listed.get(fold(file.stem)) or [own or folder.split_of(file.parent)]
         for split in splits:
-            labels.parts.append(
-                Part(file, split, partial(READERS[name], file, folder, split, labels.classes))
+            labels.files.append(
+                LabelFile(file, split, partial(READERS[name], file, folder, split, labels.classes))
             )
     if len(files) > 1:
-        labels.strays += [
+        labels.problems += [
             InputError(f"{stem} is listed in the {splits[0]} split and has no label file", folder.root)
             for stem, splits in listed.items()
             if stem not in stems and splits

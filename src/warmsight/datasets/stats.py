@@ -19,10 +19,16 @@ def heights(samples: Sequence[Sample]) -> np.ndarray:
 
 def groups(dataset: Dataset) -> dict[tuple[str, str], list[Sample]]:
     """The frames by split and condition; `all` stands for any."""
-    splits = {split or "none": [s for s in dataset if s.split == split] for split in (*SPLITS, None)}
-    splits = {name: samples for name, samples in splits.items() if samples}
-    if len(splits) != 1 or "none" in splits:
-        splits = {**(splits if len(splits) > 1 else {}), "all": list(dataset)}
+    present = {sample.split for sample in dataset}
+    splits = {
+        split or "none": [sample for sample in dataset if sample.split == split]
+        for split in (*SPLITS, None)
+        if split in present
+    }
+    if present <= {None}:
+        splits = {"all": list(dataset)}
+    elif len(splits) > 1:
+        splits["all"] = list(dataset)
     found = {}
     for split, samples in splits.items():
         found[split, "all"] = samples
@@ -35,6 +41,7 @@ def describe(dataset: Dataset) -> list[dict[str, Any]]:
     """Counts for each split and condition. `people_per_frame[n]` frames hold n people."""
     rows = []
     for (split, condition), samples in groups(dataset).items():
+        people = np.array([len(sample.boxes) for sample in samples], int)
         tall = heights(samples)
         percentiles = np.percentile(tall, HEIGHT_PERCENTILES).round(1).tolist() if len(tall) else []
         rows.append(
@@ -48,7 +55,7 @@ def describe(dataset: Dataset) -> list[dict[str, Any]]:
                 "masks": sum(sample.read_mask is not None for sample in samples),
                 "model_labelled_masks": sum(sample.mask_is_model_labelled for sample in samples),
                 "model_labelled_frames": sum(sample.boxes_are_model_labelled for sample in samples),
-                "people_per_frame": np.bincount([0, *(len(s.boxes) + 1 for s in samples)])[1:].tolist(),
+                "people_per_frame": np.bincount(people).tolist(),
                 "height_percentiles": dict(zip(map(str, HEIGHT_PERCENTILES), percentiles, strict=False)),
             }
         )

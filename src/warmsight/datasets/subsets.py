@@ -10,14 +10,28 @@ from warmsight.datasets.folder import fold, name_parts
 from warmsight.datasets.parsing import read_lines
 from warmsight.errors import InputError, UsageError
 
+DAY_STEP, NIGHT_STEP = 15, 10  # the paper's
 
-def mask_subset(dataset: Dataset, day_step: int = 15, night_step: int = 10) -> Dataset:
-    """The paper's sample of each split's frames with people: every 10th at night, else every 15th."""
+
+def mask_subset(dataset: Dataset, day_step: int = DAY_STEP, night_step: int = NIGHT_STEP) -> Dataset:
+    """The frames that the paper would draw masks for: a sample of each split's frames with people.
+
+    Args:
+        dataset: The frames to choose from.
+        day_step: One frame in this many is kept, unless its condition is `night`.
+        night_step: One night frame in this many is kept.
+
+    Returns:
+        The chosen frames, in their order.
+    """
     with_people = [sample for sample in dataset if len(sample.boxes)]
     return replace(dataset, samples=thin_by_condition(with_people, day_step, night_step))
 
 
-def thin_by_condition(samples: Sequence[Sample], day_step: int = 15, night_step: int = 10) -> list[Sample]:
+def thin_by_condition(
+    samples: Sequence[Sample], day_step: int = DAY_STEP, night_step: int = NIGHT_STEP
+) -> list[Sample]:
+    """One in so many of each split's day frames, and of its night frames."""
     if min(day_step, night_step) < 1:
         raise UsageError("a step must be 1 or more")
     seen: Counter[tuple[str | None, bool]] = Counter()
@@ -45,6 +59,9 @@ def listed_subset(samples: Sequence[Sample], list_file: Path) -> list[Sample]:
 
 
 def frame_list(dataset: Dataset) -> str:
-    """The text that `listed_subset` reads. KAIST's names already tell their split."""
-    plain = dataset.format == "kaist"
-    return "".join(f"{s.name}\n" if plain or not s.split else f"{s.split}/{s.name}\n" for s in dataset)
+    """The text that `listed_subset` reads. A benchmark's frames keep the plain names of its own lists."""
+    if dataset.is_benchmark:
+        names = [sample.name for sample in dataset]
+    else:
+        names = [f"{sample.split}/{sample.name}" if sample.split else sample.name for sample in dataset]
+    return "".join(f"{name}\n" for name in names)

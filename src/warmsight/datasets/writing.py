@@ -14,11 +14,11 @@ import numpy as np
 import yaml
 from PIL import Image
 
-from warmsight.datasets.checks import mend_boxes, require_size
+from warmsight.datasets.checks import Problem, mend_boxes, require_size
 from warmsight.datasets.dataset import Dataset, Sample
 from warmsight.datasets.folder import fold
 from warmsight.datasets.formats import coco, cvat, label_studio, via, yolo_lines
-from warmsight.datasets.marks import mark
+from warmsight.datasets.model_labelled import mark_model_labelled
 from warmsight.datasets.outlines import Patch, split_by_box
 from warmsight.datasets.pixels import read_samples, require_picture, sequences
 from warmsight.errors import UsageError
@@ -38,7 +38,17 @@ def write_dataset(
     format: str,
     progress: Progress = iter,
 ) -> list[str]:
-    """Write a new folder, whole or not at all, and return a sentence for each thing that it cannot hold."""
+    """Write a copy of the people, frames and masks into a new folder, whole or not at all.
+
+    Args:
+        dataset: The frames to copy.
+        out: A new or empty folder outside the data set.
+        format: `coco`, `yolo`, `via`, `cvat` or `label-studio`.
+        progress: Wraps the list of frames, as a progress bar does.
+
+    Returns:
+        A sentence for each thing that the format cannot hold.
+    """
     if format not in FORMATS:
         raise UsageError(f"cannot write {format!r}; the formats are {', '.join(FORMATS)}")
     with new_folder(out, dataset.path) as draft:
@@ -89,7 +99,7 @@ def fill_folder(
     _write_labels(folder, images, patches, out, format)
     if settings := _settings(stems, format):
         write_atomically(folder / "data.yaml", yaml.safe_dump(settings, sort_keys=False, allow_unicode=True))
-    return list(_losses(dataset, format))
+    return list(_lost_in_copy(dataset, format))
 
 
 def _write_labels(
@@ -104,7 +114,7 @@ def _write_labels(
             file = _beside(folder, image, "labels", ".txt")
             write_atomically(file, yolo_lines.label_text(mend_boxes(sample, []).boxes, sample.size))
             if sample.boxes_are_model_labelled:
-                mark(file)
+                mark_model_labelled(file)
     elif format == "coco":
         by_split = defaultdict(list)
         for sample, image in images.items():
@@ -125,7 +135,9 @@ def _write_labels(
 
 
 def _suffix(sample: Sample) -> str:
-    return ".png" if sample.video else sample.image.suffix if sample.image else ".jpg"
+    if sample.video:
+        return ".png"
+    return sample.image.suffix if sample.image else ".jpg"
 
 
 def _beside(folder: Path, image: Path, tree: str, suffix: str) -> Path:
@@ -153,7 +165,7 @@ def _write_mask(sample: Sample, path: Path) -> list[Patch | None]:
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(mask.astype(np.uint8) * 255).save(path)
     if sample.mask_is_model_labelled:
-        mark(path)
+        mark_model_labelled(path)
     return split_by_box(mask, sample.boxes)
 
 
@@ -171,40 +183,43 @@ def _settings(stems: dict[Sample, str], format: str) -> dict[str, Any]:
     return settings
 
 
-def _losses(dataset: Dataset, format: str) -> Iterator[str]:
+def _lost_in_copy(dataset: Dataset, format: str) -> Iterator[str]:
     if dataset.other_classes:
         yield f"only people are written; left out: {', '.join(dataset.other_classes)}"
     if not any(sample.picture_file for sample in dataset):
         yield "there were no images to copy"
-    if dataset.format == "kaist":
-        yield "the copy is not scored by KAIST's protocol unless you ask for --protocol reasonable"
+    if dataset.is_benchmark:
+        protocol = dataset.default_protocol
+        yield f"the copy is not scored by the benchmark's protocol unless you ask for --protocol {protocol}"
     elif any(sample.sequence for sample in dataset):
         yield "the copy holds single frames, and no longer knows their sequences"
-    if format in ("yolo", "label-studio") and (
-        occluded := sum(np.count_nonzero(s.occlusion) for s in dataset)
-    ):
-        yield f"{_TITLES[format]} cannot hold occlusion: {occluded} flags left out"
+    title = _TITLES[format]
+    occluded = sum(np.count_nonzero(sample.occlusion) for sample in dataset)
+    if occluded and format in ("yolo", "label-studio"):
+        yield f"{title} cannot hold occlusion: {occluded} flags left out"
     if format == "cvat" and any((sample.occlusion > 1).any() for sample in dataset):
         yield "CVAT has one level of occlusion, so heavy becomes partial"
     if format == "yolo":
-        if regions := sum(len(sample.ignore) for sample in dataset):
-            yield f"YOLO cannot hold ignore regions: {regions} left out, as background"
-        problems: list[Any] = []
-        for sample in dataset:
-            mend_boxes(sample, problems)
-        if problems:
-            yield f"YOLO cannot hold overhanging, empty or repeated boxes; mended: {len(problems)}"
-        if len({sample.split is None for sample in dataset}) > 1:
-            yield "data.yaml cannot list the frames that are in no split"
+        yield from _lost_in_yolo(dataset)
     if format != "coco" and dataset.format == "coco":
-        yield f"{_TITLES[format]} cannot hold image ids, so result files that use them will not fit the copy"
-    if format != "coco" and any(sample.read_mask for sample in dataset):
-        simplified = "VIA's polygons have no holes and are simplified; the exact masks are in masks/"
-        yield (
-            simplified
-            if format == "via"
-            else f"{_TITLES[format]}'s labels hold boxes only; the masks are in masks/"
-        )
+        yield f"{title} cannot hold image ids, so result files that use them will not fit the copy"
+    has_masks = any(sample.read_mask for sample in dataset)
+    if has_masks and format == "via":
+        yield "VIA's polygons have no holes and are simplified; the exact masks are in masks/"
+    elif has_masks and format != "coco":
+        yield f"{title}'s labels hold boxes only; the masks are in masks/"
     in_browser = format in ("via", "label-studio")
     if in_browser and any(_suffix(sample).lower() not in _BROWSER_SUFFIXES for sample in dataset):
         yield "browsers cannot show some of these images"
+
+
+def _lost_in_yolo(dataset: Dataset) -> Iterator[str]:
+    if regions := sum(len(sample.ignore) for sample in dataset):
+        yield f"YOLO cannot hold ignore regions: {regions} left out, as background"
+    problems: list[Problem] = []
+    for sample in dataset:
+        mend_boxes(sample, problems)
+    if problems:
+        yield f"YOLO cannot hold overhanging, empty or repeated boxes; mended: {len(problems)}"
+    if len({sample.split is None for sample in dataset}) > 1:
+        yield "data.yaml cannot list the frames that are in no split"

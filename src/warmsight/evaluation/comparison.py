@@ -8,7 +8,7 @@ import numpy as np
 
 from warmsight.datasets.dataset import Sample
 from warmsight.detection.detections import Detections
-from warmsight.evaluation.matching import Truth, match
+from warmsight.evaluation.matching import GroundTruth, match
 from warmsight.evaluation.protocols import Protocol, choose_protocol
 from warmsight.evaluation.scoring import Scores
 from warmsight.evaluation.stretches import stretches
@@ -159,7 +159,7 @@ def compare(
         Each detector's scores, over all frames and in each condition.
     """
     protocol = choose_protocol(protocol)
-    truth = Truth.of(samples, protocol)
+    truth = GroundTruth.of(samples, protocol)
     conditions = frames_by_condition(samples)
     results = []
     for name, found in detections.items():

@@ -9,10 +9,10 @@ import numpy as np
 from warmsight.boxes import area, intersection, iou
 from warmsight.datasets.dataset import Sample
 from warmsight.detection.detections import Detections
-from warmsight.errors import InputError, UsageError
+from warmsight.errors import UsageError
 from warmsight.evaluation.protocols import Protocol
 
-OVERLAPS = np.linspace(0.5, 0.95, 10)  # COCO's; the first is also KAIST's
+OVERLAPS = np.linspace(0.5, 0.95, 10)  # COCO's IoU thresholds; the miss rate and AP50 use the first
 ROUNDING = 1e-9  # an overlap of exactly one half must pass, whichever way the boxes were written
 TOUCHING = 0.1  # a box that overlaps a person this much, or lies half inside one, is on them
 PAIRS_AT_ONCE = 1 << 16  # bounds memory on crowded data sets
@@ -27,6 +27,7 @@ class FrameBoxes:
 
     @classmethod
     def join(cls, per_frame: Sequence[np.ndarray]) -> "FrameBoxes":
+        """From an (N, 4) array for each frame."""
         frames = np.repeat(np.arange(len(per_frame)), [len(boxes) for boxes in per_frame])
         return cls(np.concatenate([np.zeros((0, 4)), *per_frame]), frames)
 
@@ -38,7 +39,7 @@ class FrameBoxes:
 
 
 @dataclass(frozen=True)
-class Truth:
+class GroundTruth:
     """The people who count under a protocol, and the regions that do not, each in frame order."""
 
     people: FrameBoxes
@@ -46,12 +47,14 @@ class Truth:
     frame_count: int
 
     @classmethod
-    def of(cls, samples: Sequence[Sample], protocol: Protocol) -> "Truth":
+    def of(cls, samples: Sequence[Sample], protocol: Protocol) -> "GroundTruth":
+        """People who do not count join the ignore regions."""
         labelled = FrameBoxes.join([sample.boxes for sample in samples])
         occlusion = np.concatenate([np.zeros(0), *(sample.occlusion for sample in samples)])
         sizes = np.array([sample.size for sample in samples]).reshape(-1, 2)
         counted = protocol.counts(labelled.xyxy, occlusion, sizes[labelled.frames])
-        marked, left_out = FrameBoxes.join([sample.ignore for sample in samples]), labelled[~counted]
+        marked = FrameBoxes.join([sample.ignore for sample in samples])
+        left_out = labelled[~counted]
         regions = FrameBoxes(np.vstack([marked.xyxy, left_out.xyxy]), np.r_[marked.frames, left_out.frames])
         return cls(labelled[counted], regions[np.argsort(regions.frames, kind="stable")], len(samples))
 
@@ -60,7 +63,7 @@ class Truth:
 class Matches:
     """What became of each detection, best first, at each of OVERLAPS. Neither flag set means ignored."""
 
-    truth: Truth
+    truth: GroundTruth
     found: FrameBoxes
     scores: np.ndarray  # (D,) descending
     hit: np.ndarray  # (10, D) bool
@@ -76,19 +79,11 @@ class Matches:
         return stray
 
 
-def match(truth: Truth, detections: Sequence[Detections]) -> Matches:
+def match(truth: GroundTruth, detections: Sequence[Detections]) -> Matches:
     """Each detection, best first, takes the free person it overlaps most, or else may be ignored."""
     if len(detections) != truth.frame_count:
         raise UsageError(f"got detections for {len(detections)} frames and labels for {truth.frame_count}")
-    found = FrameBoxes.join([people.xyxy for people in detections])
-    scores = np.concatenate([np.zeros(0), *(people.scores for people in detections)])
-    sound = np.isfinite(np.c_[found.xyxy, scores]).all(axis=1)
-    sound &= (found.xyxy[:, 2:] >= found.xyxy[:, :2]).all(axis=1)
-    if not sound.all():
-        raise InputError(f"frame {found.frames[~sound][0]} has a detection with NaN or a negative size")
-    # Equal scores go by frame, then by place, so that the order of a file's lines never matters.
-    order = np.lexsort((*found.xyxy.T[::-1], found.frames, -scores))
-    found, scores = found[order], scores[order]
+    found, scores = _best_first(detections)
 
     rows, people, overlap = close_pairs(found, truth.people, iou)
     preference = np.lexsort((-people, -overlap, rows))
@@ -96,15 +91,27 @@ def match(truth: Truth, detections: Sequence[Detections]) -> Matches:
     hit = np.zeros((len(OVERLAPS), len(found)), bool)
     person_scores = np.full(len(truth.people), -np.inf)
     for level, needed in enumerate(OVERLAPS - ROUNDING):
-        takers = _take_in_turn(rows[overlap >= needed], people[overlap >= needed])
-        hit[level, list(takers.values())] = True
+        is_close = overlap >= needed
+        row_by_person = _match_greedily(rows[is_close], people[is_close])
+        matched_rows = list(row_by_person.values())
+        hit[level, matched_rows] = True
         if level == 0:
-            person_scores[list(takers)] = scores[list(takers.values())]
+            person_scores[list(row_by_person)] = scores[matched_rows]
 
     rows, _, overlap = close_pairs(found, truth.regions, _share_inside)
-    covered = np.zeros(len(found))
-    np.maximum.at(covered, rows, overlap)
-    return Matches(truth, found, scores, hit, ~hit & (covered < OVERLAPS[:, None] - ROUNDING), person_scores)
+    share_ignored = np.zeros(len(found))
+    np.maximum.at(share_ignored, rows, overlap)
+    false_alarm = ~hit & (share_ignored < OVERLAPS[:, None] - ROUNDING)
+    return Matches(truth, found, scores, hit, false_alarm, person_scores)
+
+
+def _best_first(detections: Sequence[Detections]) -> tuple[FrameBoxes, np.ndarray]:
+    """All frames' boxes and their scores."""
+    found = FrameBoxes.join([people.xyxy for people in detections])
+    scores = np.concatenate([np.zeros(0), *(people.scores for people in detections)])
+    # Equal scores go by frame, then by position, so that the order of a file's lines never matters.
+    order = np.lexsort((*found.xyxy.T[::-1], found.frames, -scores))
+    return found[order], scores[order]
 
 
 def _share_inside(boxes: np.ndarray, regions: np.ndarray) -> np.ndarray:
@@ -112,6 +119,7 @@ def _share_inside(boxes: np.ndarray, regions: np.ndarray) -> np.ndarray:
 
 
 def _nearness(boxes: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """One half or more for a box that is on a label, as `close_pairs` needs."""
     return np.maximum(iou(boxes, labels) * (OVERLAPS[0] / TOUCHING), _share_inside(boxes, labels))
 
 
@@ -119,25 +127,33 @@ def close_pairs(
     found: FrameBoxes, labels: FrameBoxes, measure: Callable[[np.ndarray, np.ndarray], np.ndarray]
 ) -> tuple[np.ndarray, ...]:
     """Detection rows, label rows and overlaps of the pairs that share a frame and overlap by half."""
-    per_frame = np.bincount(labels.frames, minlength=found.frames.max(initial=0) + 1)
-    counts, firsts = per_frame[found.frames], (np.cumsum(per_frame) - per_frame)[found.frames]
-    cuts = np.searchsorted(np.cumsum(counts), np.arange(PAIRS_AT_ONCE, counts.sum(), PAIRS_AT_ONCE))
+    labels_per_frame = np.bincount(labels.frames, minlength=found.frames.max(initial=0) + 1)
+    label_counts = labels_per_frame[found.frames]  # for each detection
+    first_labels = _starts(labels_per_frame)[found.frames]
+    limits = np.arange(PAIRS_AT_ONCE, label_counts.sum(), PAIRS_AT_ONCE)
+    cuts = np.searchsorted(np.cumsum(label_counts), limits)
     pieces = []
     for block in np.split(np.arange(len(found)), cuts):
-        sizes = counts[block]
-        rows = np.repeat(block, sizes)
-        partners = np.arange(len(rows)) + np.repeat(firsts[block] - (np.cumsum(sizes) - sizes), sizes)
-        overlap = measure(found.xyxy[rows], labels.xyxy[partners])
+        counts = label_counts[block]
+        rows = np.repeat(block, counts)
+        rank_in_frame = np.arange(len(rows)) - np.repeat(_starts(counts), counts)
+        label_rows = first_labels[rows] + rank_in_frame
+        overlap = measure(found.xyxy[rows], labels.xyxy[label_rows])
         close = overlap >= OVERLAPS[0] - ROUNDING
-        pieces.append((rows[close], partners[close], overlap[close]))
+        pieces.append((rows[close], label_rows[close], overlap[close]))
     return tuple(np.concatenate(column) for column in zip(*pieces, strict=True))
 
 
-def _take_in_turn(rows: np.ndarray, people: np.ndarray) -> dict[int, int]:
+def _starts(lengths: np.ndarray) -> np.ndarray:
+    """Where each run begins, when runs of these lengths lie end to end."""
+    return np.cumsum(lengths) - lengths
+
+
+def _match_greedily(rows: np.ndarray, people: np.ndarray) -> dict[int, int]:
     """Person to detection, from pairs sorted by detection and then by preference."""
-    takers: dict[int, int] = {}
-    served = -1
+    row_by_person: dict[int, int] = {}
+    last_matched = -1
     for row, person in zip(rows.tolist(), people.tolist(), strict=True):
-        if row != served and person not in takers:
-            takers[person] = served = row
-    return takers
+        if row != last_matched and person not in row_by_person:
+            row_by_person[person] = last_matched = row
+    return row_by_person

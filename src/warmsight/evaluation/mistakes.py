@@ -9,6 +9,8 @@ from warmsight.evaluation.matching import FrameBoxes, Matches
 
 @dataclass(frozen=True)
 class Mistake:
+    """A missed person or a false alarm."""
+
     frame: int  # position in the list of samples
     box: np.ndarray  # (4,) the person missed, or the false alarm
     score: float | None  # None for a person whom no detection took
@@ -35,10 +37,9 @@ def _one_for_each_stretch(
     boxes: FrameBoxes, scores: np.ndarray, rows: np.ndarray, stretch: np.ndarray, count: int
 ) -> list[Mistake]:
     rows = rows[stretch[boxes.frames[rows]] >= 0]
-    rows = rows[np.sort(np.unique(stretch[boxes.frames[rows]], return_index=True)[1])[:count]]
-    return [
-        Mistake(
-            int(boxes.frames[row]), boxes.xyxy[row], float(scores[row]) if scores[row] > -np.inf else None
-        )
-        for row in rows
-    ]
+    _, firsts = np.unique(stretch[boxes.frames[rows]], return_index=True)
+    mistakes = []
+    for row in rows[np.sort(firsts)[:count]]:
+        score = float(scores[row]) if scores[row] > -np.inf else None
+        mistakes.append(Mistake(int(boxes.frames[row]), boxes.xyxy[row], score))
+    return mistakes

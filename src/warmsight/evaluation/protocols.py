@@ -12,18 +12,27 @@ OCCLUSION_WORDS = ("no", "partial", "heavy")
 
 @dataclass(frozen=True)
 class Protocol:
-    """Limits are in pixels and include their ends, as in the KAIST kit."""
+    """Which labelled people count. Limits are in pixels and include their ends, as in the KAIST kit.
+
+    Attributes:
+        name: What tables call it.
+        min_height: The shortest person who counts.
+        max_height: The tallest.
+        occlusion: The levels that count, of 0 (none), 1 (partial) and 2 (heavy); None is any.
+        border: How far inside the frame a person must lie; None also counts those who overhang it.
+    """
 
     name: str
     min_height: float = 0
     max_height: float = math.inf
-    occlusion: tuple[int, ...] | None = None  # the levels that count; None is any
-    border: float | None = 5  # a person must lie this far inside the frame
+    occlusion: tuple[int, ...] | None = None
+    border: float | None = 5
 
     def counts(self, boxes: np.ndarray, occlusion: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         """(N,) bool for (N, 4) people, given their (N,) occlusion and their frames' (N, 2) sizes."""
         # Labels stored as fractions of the frame come back as 54.9998 px for 55.
-        heights, boxes = np.round(boxes[:, 3] - boxes[:, 1], 2), np.round(boxes, 2)
+        heights = np.round(boxes[:, 3] - boxes[:, 1], 2)
+        boxes = np.round(boxes, 2)
         counted = (heights >= self.min_height) & (heights <= self.max_height)
         if self.occlusion is not None:
             counted &= np.isin(occlusion, self.occlusion)

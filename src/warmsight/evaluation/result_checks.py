@@ -12,11 +12,16 @@ from warmsight.evaluation.comparison import frames_by_condition
 from warmsight.evaluation.matching import FrameBoxes, close_pairs
 
 ENOUGH_BOXES = 10  # fewer say too little about a pattern
-HIGH_CUT = 0.2
-POOR_FIT = 0.2
+HIGH_THRESHOLD = 0.2  # with no score below this, the weak boxes were dropped
+POOR_FIT = 0.2  # of the best boxes, or fewer, overlap a label
+FEW_FRAMES = 0.25  # of the frames with people, or fewer, have a detection
+SHIFT_GAIN = 1.25  # times as many labels must be overlapped in the neighbouring frames
+WHOLE_SHIFT = 0.9  # if shifting every frame gains this share of the most, the whole file is off
 
 
 class Fit(NamedTuple):
+    """How many labels a result's best boxes overlap, of how many they could."""
+
     hits: int  # labels that one of the best boxes overlaps by half
     possible: int
 
@@ -26,6 +31,7 @@ class Fit(NamedTuple):
 
 
 def all_labels(samples: Sequence[Sample]) -> FrameBoxes:
+    """People and ignore regions alike."""
     return FrameBoxes.join([np.vstack([sample.boxes, sample.ignore]) for sample in samples])
 
 
@@ -37,6 +43,7 @@ def fit(boxes: FrameBoxes, scores: np.ndarray, labels: FrameBoxes) -> Fit:
 
 
 def poor_fit(samples: Sequence[Sample], detections: Sequence[Detections]) -> Iterator[str]:
+    """The boxes may be for other frames, or for another size."""
     boxes = FrameBoxes.join([people.xyxy for people in detections])
     own = fit(boxes, np.concatenate([people.scores for people in detections]), all_labels(samples))
     if own.is_poor:
@@ -47,6 +54,7 @@ def poor_fit(samples: Sequence[Sample], detections: Sequence[Detections]) -> Ite
 
 
 def empty_conditions(samples: Sequence[Sample], detections: Sequence[Detections]) -> Iterator[str]:
+    """A file may hold only the day or only the night."""
     counts = np.array([len(people) for people in detections])
     for condition, chosen in frames_by_condition(samples).items():
         if not counts[chosen].any():
@@ -60,17 +68,17 @@ def few_frames(samples: Sequence[Sample], detections: Sequence[Detections]) -> I
     """A detector that was run on a part of the frames seems to miss nearly everyone."""
     covered = sum(len(people) > 0 for people in detections)
     peopled = sum(len(sample.boxes) > 0 for sample in samples)
-    if peopled >= ENOUGH_BOXES and 0 < covered < peopled / 4:
+    if peopled >= ENOUGH_BOXES and 0 < covered < FEW_FRAMES * peopled:
         yield (
             f"it has detections in only {covered} frames, and {peopled} hold people; "
             "if it was run on a part of the frames, name that part with --split"
         )
 
 
-def high_cut(detections: Sequence[Detections]) -> Iterator[str]:
+def high_threshold(detections: Sequence[Detections]) -> Iterator[str]:
     """`detect` drops weak boxes by default, and the curves need them."""
     scores = np.concatenate([people.scores for people in detections])
-    if len(scores) >= 2 * ENOUGH_BOXES and HIGH_CUT <= scores.min() < scores.max():
+    if len(scores) >= 2 * ENOUGH_BOXES and HIGH_THRESHOLD <= scores.min() < scores.max():
         yield f"it has no score below {scores.min():.2f}; detect with --threshold 0.01 to score whole curves"
 
 
@@ -80,20 +88,23 @@ def misnumbering(
     """Compare how the best boxes fit their own frames and the neighbouring ones."""
     labels = all_labels([samples[n] for n in order])
     scores = np.concatenate([detections[n].scores for n in order])
-    best = FrameBoxes.join([detections[n].xyxy for n in order])[np.argsort(-scores)[: len(labels)]]
+    boxes = FrameBoxes.join([detections[n].xyxy for n in order])
+    best = boxes[np.argsort(-scores)[: len(labels)]]
 
     def fits(shift: int) -> np.ndarray:
         """How many labels are overlapped, from each frame to the end."""
-        rows = close_pairs(FrameBoxes(best.xyxy, (best.frames + shift) % len(order)), labels, iou)[1]
-        per_frame = np.bincount((labels.frames[np.unique(rows)] - shift) % len(order), minlength=len(order))
+        shifted = FrameBoxes(best.xyxy, (best.frames + shift) % len(order))
+        overlapped = np.unique(close_pairs(shifted, labels, iou)[1])
+        per_frame = np.bincount((labels.frames[overlapped] - shift) % len(order), minlength=len(order))
         return per_frame[::-1].cumsum()[::-1]
 
     own = fits(0)
     for shift, way in ((-1, "before"), (1, "after")):
         moved = fits(shift)
-        start = 0 if moved[0] - own[0] >= 0.9 * (moved - own).max() else int((moved - own).argmax())
+        gain = moved - own
+        start = 0 if gain[0] >= WHOLE_SHIFT * gain.max() else int(gain.argmax())
         # A frame lost in the middle shifts only the rest; a short stretch needs more proof than the whole.
-        if moved[start] >= 1.25 * own[start] + (ENOUGH_BOXES if start else 2):
+        if moved[start] >= SHIFT_GAIN * own[start] + (ENOUGH_BOXES if start else 2):
             where = f" from about {samples[order[start]].name} on" if start else ""
             yield (
                 f"its frames seem numbered one off{where}: the boxes fit {moved[start]} labels in the frame "

@@ -25,7 +25,18 @@ def evaluate_saliency(
     person: str | None = None,
     images: str | Path | None = None,
 ) -> SaliencyScores:
-    """Score the maps in a folder, each named as its frame, on the frames that have a mask."""
+    """Score saliency maps on the frames that have a mask.
+
+    Args:
+        dataset: A folder or label file, or a `Dataset` that is already loaded.
+        maps: A folder with a picture for each of those frames, named as the frame is.
+        split: The frames to score. By default `test`, else `val`, else every frame.
+        person: The labels' person class, where its name does not show it.
+        images: The frames' folder, if it lies apart from the labels.
+
+    Returns:
+        The maximum F-measure and the mean absolute error.
+    """
     folder = Path(maps)
     if not folder.is_dir():
         raise UsageError(f"there is no folder {folder}")
@@ -55,9 +66,11 @@ def evaluate_saliency(
             log.warning("note: %d maps were resized to fit their masks", resized)
 
     scores = score_saliency(pairs())
-    if np.flatnonzero(scores.histograms.any(axis=(0, 1)))[-1] == 1:
+    brightest = np.flatnonzero(scores.histograms.any(axis=(0, 1)))[-1]
+    if brightest == 1:
         log.warning("note: these maps hold only 0 and 1, which are read as black and white")
-        return SaliencyScores(scores.histograms[..., np.r_[0, 255:0:-1]])
+        one_as_white = np.r_[0, 255:0:-1]
+        return SaliencyScores(scores.histograms[..., one_as_white])
     return scores
 
 

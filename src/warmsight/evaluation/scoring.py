@@ -9,14 +9,24 @@ from warmsight.datasets.dataset import Sample
 from warmsight.detection.detections import Detections
 from warmsight.errors import UsageError
 from warmsight.evaluation import metrics
-from warmsight.evaluation.matching import OVERLAPS, Matches, Truth, match
+from warmsight.evaluation.matching import OVERLAPS, GroundTruth, Matches, match
 from warmsight.evaluation.protocols import Protocol, choose_protocol
 
 COCO_MAX_DETECTIONS = 100
 
 
 class Scores:
-    """Fractions from 0 to 1, each None when no person counts. `chosen` is a bool for each frame."""
+    """One detector's scores on some frames: fractions from 0 to 1, each None when no person counts.
+
+    Args:
+        matches: What became of each detection.
+        chosen: (frames,) bool: the frames to score. By default, all.
+
+    Attributes:
+        frames: How many frames were scored.
+        people: How many labelled people count in them.
+        detections: How many boxes the detector gave in them.
+    """
 
     def __init__(self, matches: Matches, chosen: np.ndarray | None = None) -> None:
         self.matches = matches
@@ -24,7 +34,9 @@ class Scores:
         self._rows = self.chosen[matches.found.frames]
         self._hits = np.flatnonzero(matches.hit[0] & self._rows)
         self._false_alarms = np.flatnonzero(matches.false_alarm[0] & self._rows)
-        self._counts = np.arange(1, len(self._hits) + 1), np.searchsorted(self._false_alarms, self._hits)
+        # At each hit: the people found so far, and the false alarms before it.
+        self._found = np.arange(1, len(self._hits) + 1)
+        self._false_before = np.searchsorted(self._false_alarms, self._hits)
         self.frames = int(self.chosen.sum())
         self.people = int(self.chosen[matches.truth.people.frames].sum())
         self.detections = int(self._rows.sum())
@@ -35,12 +47,16 @@ class Scores:
     @cached_property
     def lamr(self) -> float | None:
         """Log-average miss rate."""
-        return metrics.log_average_miss_rate(*self._counts, self.people, self.frames) if self.people else None
+        if not self.people:
+            return None
+        return metrics.log_average_miss_rate(self._found, self._false_before, self.people, self.frames)
 
     @cached_property
     def ap50(self) -> float | None:
         """Area under the whole precision envelope, at an overlap of 0.5."""
-        return metrics.average_precision(*self._counts, self.people) if self.people else None
+        return (
+            metrics.average_precision(self._found, self._false_before, self.people) if self.people else None
+        )
 
     @cached_property
     def coco_ap(self) -> float | None:
@@ -87,35 +103,43 @@ class Scores:
         return 1 - found / self.people if self.people else None
 
     def miss_rate_curve(self) -> tuple[np.ndarray, np.ndarray]:
-        """False alarms per frame, and the miss rate that holds from there on."""
-        found, before = self._counts
-        return np.append(0, before) / max(self.frames, 1), 1 - np.append(0, found) / max(self.people, 1)
+        """Two (hits + 1,) arrays: false alarms per frame, and the miss rate that holds from there on."""
+        rates = np.append(0, self._false_before) / max(self.frames, 1)
+        recalls = np.append(0, self._found) / max(self.people, 1)
+        return rates, 1 - recalls
 
     def precision_curve(self) -> tuple[np.ndarray, np.ndarray]:
-        """Recall, and the precision envelope up to there."""
-        return self._counts[0] / max(self.people, 1), metrics.precision_envelope(*self._counts)
+        """Two (hits,) arrays: recall, and the precision envelope up to there."""
+        return self._found / max(self.people, 1), metrics.precision_envelope(self._found, self._false_before)
 
     def redrawn(self, times: np.ndarray) -> tuple[float, float]:
-        """Miss rate and AP50 if frame n stood `times[n]` times in the set; NaN if undefined."""
+        """Miss rate and AP50 of a bootstrap resample with frame n `times[n]` times; NaN if undefined."""
         people = times[self.matches.truth.people.frames].sum()
         if not people:
             return np.nan, np.nan
         hit_frames, false_alarm_frames = self._frames_of_outcomes
-        counts = (
-            np.cumsum(times[hit_frames]),
-            np.append(0, np.cumsum(times[false_alarm_frames]))[self._counts[1]],
-        )
-        lamr = metrics.log_average_miss_rate(*counts, people, times.sum())
-        return lamr, metrics.average_precision(*counts, people)
+        found = np.cumsum(times[hit_frames])
+        false_before = np.append(0, np.cumsum(times[false_alarm_frames]))[self._false_before]
+        lamr = metrics.log_average_miss_rate(found, false_before, people, times.sum())
+        return lamr, metrics.average_precision(found, false_before, people)
 
     @cached_property
     def _frames_of_outcomes(self) -> tuple[np.ndarray, np.ndarray]:
-        before_last_hit = self._false_alarms[: self._counts[1].max(initial=0)]
+        before_last_hit = self._false_alarms[: self._false_before.max(initial=0)]
         return self.matches.found.frames[self._hits], self.matches.found.frames[before_last_hit]
 
 
 def score(
     samples: Sequence[Sample], detections: Sequence[Detections], protocol: str | Protocol = "all"
 ) -> Scores:
-    """Score one `Detections` for each sample, in the same order."""
-    return Scores(match(Truth.of(samples, choose_protocol(protocol)), detections))
+    """Score one detector's boxes, which are in memory, over all frames.
+
+    Args:
+        samples: The labelled frames.
+        detections: One `Detections` for each sample, in the same order.
+        protocol: Which labelled people count.
+
+    Returns:
+        The scores, and the curves that they come from.
+    """
+    return Scores(match(GroundTruth.of(samples, choose_protocol(protocol)), detections))

@@ -1,7 +1,9 @@
 """A data set as pictures: the paper's Figures 3 and 4, and people's heights."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
@@ -13,6 +15,10 @@ from warmsight.datasets.stats import groups, heights
 from warmsight.files import atomic_path, exclusive, write_atomically
 from warmsight.reports.drawing import GREEN, draw_box, draw_label
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+HEIGHT_BINS = 24
 TILE_WIDTH, COLUMNS, MOST_TILES = 320, 4, 12
 AMBER, WHITE = (0, 170, 255), (255, 255, 255)
 
@@ -29,36 +35,46 @@ def write_figures(dataset: Dataset, folder: Path) -> list[Path]:
 
 
 def _write_plots(dataset: Dataset, counts_file: Path, heights_file: Path) -> None:
-    from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator, ScalarFormatter
-
-    from warmsight.reports.score_plots import COLOURS
 
     splits = {split: samples for (split, condition), samples in groups(dataset).items() if condition == "all"}
     splits = {split: samples for split, samples in splits.items() if split != "all"} or splits
-    colours = COLOURS[: len(splits)]
-    counts = [[len(sample.boxes) for sample in samples] for samples in splits.values()]
-    tall = [heights(samples).clip(min=1) for samples in splits.values()]
-    count_bins = np.arange(max(max(each, default=0) for each in counts) + 2) - 0.5
-    every = np.concatenate(tall) if len(heights(dataset.samples)) else np.array([50])
-    height_bins = np.geomspace(every.min() / 1.1, every.max() * 1.1, 25)
-    for path, values, bins, labels in (
-        (counts_file, counts, count_bins, ("People in a frame", "Frames")),
-        (heights_file, tall, height_bins, ("Height in pixels", "People")),
-    ):
-        figure = Figure(figsize=(7, 3.6), layout="constrained")
-        axes = figure.subplots()
-        axes.hist(values, bins.tolist(), label=list(splits), color=colours, rwidth=0.85)
-        axes.set(xlabel=labels[0], ylabel=labels[1])
-        if path == heights_file:
-            axes.set_xscale("log", base=2)
-            axes.xaxis.set_major_formatter(ScalarFormatter())
-        else:
-            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.legend(frameon=False)
-        with atomic_path(path) as draft:
-            figure.savefig(draft, dpi=130)
+
+    counts = {split: [len(sample.boxes) for sample in samples] for split, samples in splits.items()}
+    most = max((len(sample.boxes) for sample in dataset), default=0)
+    with _histogram(counts_file, counts, np.arange(most + 2) - 0.5) as axes:
+        axes.set(xlabel="People in a frame", ylabel="Frames")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+
+    by_split = {split: heights(samples).clip(min=1) for split, samples in splits.items()}
+    every = np.concatenate(list(by_split.values()))
+    lowest, highest = (every.min(), every.max()) if len(every) else (50, 50)
+    with _histogram(
+        heights_file, by_split, np.geomspace(lowest / 1.1, highest * 1.1, HEIGHT_BINS + 1)
+    ) as axes:
+        axes.set(xlabel="Height in pixels", ylabel="People")
+        axes.set_xscale("log", base=2)
+        axes.xaxis.set_major_formatter(ScalarFormatter())
+
+
+@contextmanager
+def _histogram(path: Path, series: Mapping[str, Any], bins: np.ndarray) -> Iterator["Axes"]:
+    """Yield its axes to be labelled, and then save it."""
+    from matplotlib.figure import Figure  # slow to load
+
+    from warmsight.reports.page import PNG_DPI
+    from warmsight.reports.score_plots import COLOURS
+
+    figure = Figure(figsize=(7, 3.6), layout="constrained")
+    axes = figure.subplots()
+    axes.hist(
+        list(series.values()), bins.tolist(), label=list(series), color=COLOURS[: len(series)], rwidth=0.85
+    )
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False)
+    yield axes
+    with atomic_path(path) as draft:
+        figure.savefig(draft, dpi=PNG_DPI)
 
 
 def contact_sheet(samples: Sequence[Sample]) -> np.ndarray:

@@ -30,7 +30,7 @@ def read(file: ResultFile, text: str) -> None:
             if not isinstance(entry, dict):
                 raise ValueError("expected an object with image_id, bbox and score")
             key = _coco_key(entry["image_id"], entry.get("file_name"))
-            file.places.setdefault(key, index)
+            file.locations.setdefault(key, index)
             file.add(key, entry["bbox"], entry["score"], corners=False, label=stated_class(entry))
         except (KeyError, ValueError, OverflowError) as problem:
             raise file.error(problem, index) from None

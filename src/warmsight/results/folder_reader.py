@@ -4,13 +4,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from warmsight.datasets.folder import walk
-from warmsight.datasets.formats.kaist import frame_name
 from warmsight.datasets.formats.yolo import CLASS_LIST, NOT_LABELS, read_names
 from warmsight.datasets.formats.yolo_lines import LARGEST_FRACTION, read_line
 from warmsight.datasets.frame_names import name_in_sequence
 from warmsight.datasets.parsing import is_heading, number, read_lines, read_text, split_fields
 from warmsight.errors import InputError, UsageError
-from warmsight.results import tables
+from warmsight.results import kaist, tables
 from warmsight.results.result_file import ResultFile
 
 NO_SCORES = (
@@ -40,9 +39,9 @@ def read(folder: Path) -> ResultFile:
     if in_pixels and len(first) in (9, 10):
         return _read_sequences(results)
     keys = [str(file.absolute().with_suffix("")) for file in files]
-    results.places = {key: place for place, key in enumerate(keys)}
+    results.locations = {key: place for place, key in enumerate(keys)}
     if not in_pixels:
-        results.format, results.in_fractions, results.is_cut_by_default = "yolo", True, True
+        results.format, results.in_fractions, results.is_thresholded_by_default = "yolo", True, True
     names = read_names(folder / CLASS_LIST) if (folder / CLASS_LIST).is_file() else {}
     untracked = _length_without_track([fields for _, _, fields in rows])
     for place, line_number, fields in rows:
@@ -84,8 +83,8 @@ def _add_corners(results: ResultFile, key: str, fields: list[str], names: dict[s
     if len(fields) != 6:
         raise ValueError(f"expected class, x1, y1, x2, y2 and score, and found {len(fields)} values")
     label, *corners, score = fields
-    shift = 1 if frame_name(key) else 0  # as the KAIST kit moves them, when it joins these files
-    box = [number(edge) + shift for edge in corners]
+    offset = kaist.kit_offset(key)
+    box = [number(edge) + offset for edge in corners]
     results.add(key, box, score, corners=True, label=names.get(label, label))
 
 
@@ -95,7 +94,7 @@ def _read_sequences(results: ResultFile) -> ResultFile:
         tables.read(own, read_text(file))
         sequence = str(file.absolute().with_suffix(""))
         keys = [name_in_sequence(sequence, key - 1) if isinstance(key, int) else key for key in own.keys]
-        results.places.update(dict.fromkeys(keys, place))
+        results.locations.update(dict.fromkeys(keys, place))
         results.keys += keys
         results.rows += own.rows
         results.classes += own.classes

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from warmsight.datasets.formats.yolo import CLASS_LIST, NOT_LABELS
 from warmsight.datasets.frame_names import name_in_sequence
-from warmsight.datasets.marks import EVERY_FILE, NOTE
+from warmsight.datasets.model_labelled import EVERY_FILE, MODEL_LABELLED_LIST
 from warmsight.errors import UsageError
 from warmsight.files import is_vacant, write_atomically
 from warmsight.frames.sources import Source, mirrored_paths
@@ -22,7 +22,7 @@ class FolderWriter:
     last_track = 0
 
     def __init__(self, folder: Path, format: ResultFormat, sources: Sequence[Source], resume: bool) -> None:
-        if not is_vacant(folder) and not (resume and (folder / NOTE).is_file()):
+        if not is_vacant(folder) and not (resume and (folder / MODEL_LABELLED_LIST).is_file()):
             raise UsageError(f"{folder} is not an empty folder; choose a new one, or go on with --resume")
         self._folder, self._format = folder, format
         self._places = {
@@ -35,8 +35,8 @@ class FolderWriter:
         self.ended: set[str] = set()
 
     def write(self, result: FrameResult) -> None:
-        if not (self._folder / NOTE).exists():
-            write_atomically(self._folder / NOTE, MARK)
+        if not (self._folder / MODEL_LABELLED_LIST).exists():
+            write_atomically(self._folder / MODEL_LABELLED_LIST, MARK)
             write_atomically(self._folder / CLASS_LIST, "person\n")
         file = self._file(result.source, result.frame)
         if file.exists():

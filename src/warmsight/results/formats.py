@@ -25,7 +25,7 @@ class ResultFormat:
     threshold: float | None = None  # in place of the model's own
     is_folder: bool = False  # of a file for each frame
     numbers_frames: bool = False  # by their place among the sources
-    follows_kaist: bool = False  # KAIST's frames get their numbers in its test list
+    follows_test_list: bool = False  # KAIST's frames get their numbers in its test list
     takes_label_ids: bool = False
     holds_one_sequence: bool = False
 
@@ -35,10 +35,16 @@ FORMATS = {
     "csv": ResultFormat(tables.csv_entries, head=tables.CSV_HEADER),
     "csv-wide": ResultFormat(tables.wide_csv_entries, head=tables.WIDE_CSV_HEADER),
     "coco": ResultFormat(
-        coco.entries, "[", ",", "\n]\n", SCORING_THRESHOLD, follows_kaist=True, takes_label_ids=True
+        coco.entries,
+        head="[",
+        between=",",
+        tail="\n]\n",
+        threshold=SCORING_THRESHOLD,
+        follows_test_list=True,
+        takes_label_ids=True,
     ),
     "kaist": ResultFormat(
-        tables.kaist_entries, threshold=SCORING_THRESHOLD, numbers_frames=True, follows_kaist=True
+        tables.kaist_entries, threshold=SCORING_THRESHOLD, numbers_frames=True, follows_test_list=True
     ),
     "mot": ResultFormat(tables.mot_entries, numbers_frames=True, holds_one_sequence=True),
     "yolo": ResultFormat(yolo.entries, is_folder=True),
@@ -47,6 +53,7 @@ FORMATS = {
 
 
 def choose_format(name: str) -> ResultFormat:
+    """Look a format up by the name that `--format` takes."""
     if name not in FORMATS:
         raise UsageError(f"unknown format {name}; choose from {', '.join(FORMATS)}")
     return FORMATS[name]

@@ -2,188 +2,207 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from warmsight.datasets.dataset import Dataset, Sample
-from warmsight.datasets.formats.kaist import TEST_FRAMES, frame_name, official_index
-from warmsight.datasets.frame_names import Others, find_frames
+from warmsight.datasets.frame_names import OtherFrames, find_frames
 from warmsight.errors import InputError
 from warmsight.frames.sources import natural_order
-from warmsight.results.result_file import ResultFile, VideoFrame
+from warmsight.results import kaist
+from warmsight.results.result_file import FrameKey, ResultFile, VideoFrame
 from warmsight.results.sequence_names import between_labelled_frames, name_by_sequence
 
 
 @dataclass(frozen=True)
-class Placing:
-    frames: np.ndarray  # for each row, its position in the samples; past the last, it is passed over
+class FrameAssignment:
+    """One way to give each row of a result file its frame."""
+
+    frames: np.ndarray  # (rows,) positions in the samples; a row past the last sample is passed over
     order: list[int] | None  # for numbered frames: the samples in the order of their numbers
     notes: list[str]
 
 
-Numbering = tuple[dict[int, int], str]  # number to position, and words for it unless it is the labels' own
+class _Numbering(NamedTuple):
+    positions: dict[int, int]  # from a frame's number to its position in the samples
+    note: str = ""  # says what the numbers were taken for, unless they are the labels' own
 
 
-def placings(file: ResultFile, dataset: Dataset, others: Others) -> list[Placing]:
+def frame_assignments(file: ResultFile, dataset: Dataset, others: OtherFrames) -> list[FrameAssignment]:
     """The ways to read the file's frames, likeliest first.
 
     Frames that the data set has outside the chosen split are passed over. Any other is an error.
     """
     samples = dataset.samples
-    if dataset.format != "kaist" and any(sample.sequence for sample in samples):
+    if not dataset.is_benchmark and any(sample.sequence for sample in samples):
         name_by_sequence(file, samples, others(None))
-    numbers = _as_numbers(file, samples)
+    numbers = _frame_numbers(file, samples)
     if numbers is None:
-        return [_placing(file, dataset, _named_positions(file, dataset, others), None, [])]
-    ways = []
-    for table, words in _fitting_numberings(file, numbers, dataset, others):
-        positions = {key: table[number] for key, number in zip(file.places, numbers, strict=True)}
-        order = [table[number] for number in sorted(table) if table[number] < len(samples)]
-        ways.append(_placing(file, dataset, positions, order, [words] if words else []))
-    return ways
+        return [_assignment(file, dataset, _positions_by_name(file, dataset, others), None, [])]
+    assignments = []
+    for by_number, note in _fitting_numberings(file, numbers, dataset, others):
+        positions = {key: by_number[number] for key, number in numbers.items()}
+        order = [by_number[number] for number in sorted(by_number) if by_number[number] < len(samples)]
+        assignments.append(_assignment(file, dataset, positions, order, [note] if note else []))
+    return assignments
 
 
-def _named_positions(file: ResultFile, dataset: Dataset, others: Others) -> dict[Any, int]:
-    samples, names = dataset.samples, [key for key in file.places if isinstance(key, str)]
-    ids = {each.image_id: n for n, each in enumerate(samples) if isinstance(each.image_id, str)}
-    positions: dict[Any, int] = {name: ids[name] for name in names if name in ids and file.format == "coco"}
+def _positions_by_name(file: ResultFile, dataset: Dataset, others: OtherFrames) -> dict[Any, int]:
+    samples = dataset.samples
+    names = [key for key in file.locations if isinstance(key, str)]
+    positions: dict[Any, int] = {}
+    if file.format == "coco":
+        by_id = {sample.image_id: position for position, sample in enumerate(samples)}
+        positions = {name: by_id[name] for name in names if name in by_id}
     names = [name for name in names if name not in positions]
-    positions |= find_frames(names, samples, others, lambda text, name: file.error(text, file.places[name]))
-    passed_over = between_labelled_frames(names, samples)
-    if _covers_more_of_kaist(file, dataset):
-        passed_over += [name for name in names if frame_name(name)]
-    positions = dict.fromkeys(passed_over, len(samples)) | positions
-    if unknown := [key for key in file.places if key not in positions]:
+    positions |= find_frames(
+        names, samples, others, lambda text, name: file.error(text, file.locations[name])
+    )
+    unlabelled = between_labelled_frames(names, samples) + kaist.names_beyond_copy(names, dataset, file)
+    positions = dict.fromkeys(unlabelled, len(samples)) | positions
+    if unknown := [key for key in file.locations if key not in positions]:
         key = min(unknown, key=lambda key: isinstance(key, int))  # among numbers, the odd one is a name
         problem = f"the data set has no frame {key!r} (its names are like {samples[0].name})"
-        raise file.error(problem, file.places[key])
+        raise file.error(problem, file.locations[key])
     return positions
 
 
-def _placing(
+def _assignment(
     file: ResultFile, dataset: Dataset, positions: dict[Any, int], order: list[int] | None, notes: list[str]
-) -> Placing:
-    samples = dataset.samples
+) -> FrameAssignment:
+    count = len(dataset)
     part = f"the split {dataset.split}" if dataset.split else "the labelled ones"
-    if outside := sum(position >= len(samples) for position in positions.values()):
+    if outside := sum(position >= count for position in positions.values()):
         if outside == len(positions):
             raise InputError(f"none of its frames lies in {part}; see --split", file.path)
-        notes.append(
-            f"{outside} of its frames lie outside {part} ({len(samples)} frames here), and are passed over"
-        )
+        notes.append(f"{outside} of its frames lie outside {part} ({count} frames here), and are passed over")
     for key, size in file.sizes.items():
-        if size and positions[key] < len(samples) and size != (sample := samples[positions[key]]).size:
-            problem = "the frame was {}×{}, and {} is labelled at {}×{}".format(
-                *size, sample.name, *sample.size
-            )
-            raise file.error(problem, file.places[key])
-    return Placing(np.array([positions[key] for key in file.keys], int), order, notes)
+        if size and positions[key] < count and size != dataset[positions[key]].size:
+            sample = dataset[positions[key]]
+            stated, labelled = (f"{width}×{height}" for width, height in (size, sample.size))
+            problem = f"the frame was {stated}, and {sample.name} is labelled at {labelled}"
+            raise file.error(problem, file.locations[key])
+    return FrameAssignment(np.array([positions[key] for key in file.keys], int), order, notes)
 
 
-def _covers_more_of_kaist(file: ResultFile, dataset: Dataset) -> bool:
-    """Published results hold far more frames than a small copy of KAIST; a misnumbered file does not."""
-    return dataset.format == "kaist" and len(file.places) > 2 * len(dataset)
-
-
-def _as_numbers(file: ResultFile, samples: Sequence[Sample]) -> list[int] | None:
-    """The frames' numbers, or None if the file names them."""
-    keys: list[Any] = list(file.places)
+def _frame_numbers(file: ResultFile, samples: Sequence[Sample]) -> dict[FrameKey, int] | None:
+    """Each frame's number, or None if the file names its frames."""
+    keys: list[Any] = list(file.locations)
     if not keys:
         return None
     if all(isinstance(key, int) for key in keys):
-        return keys
+        return {key: key for key in keys}
     if all(isinstance(key, str) and key.isdecimal() for key in keys):
-        return None if set(keys) & {sample.name for sample in samples} else list(map(int, keys))
+        are_names = set(keys) & {sample.name for sample in samples}
+        return None if are_names else {key: int(key) for key in keys}
     video = next((key for key in keys if isinstance(key, VideoFrame)), None)
     if video is None:
         return None
-    if any(key != video.source and getattr(key, "source", None) != video.source for key in keys):
-        raise file.error("a video can be scored only in a file of its own", file.places[video])
-    if file.format == "jsonl" and len(keys) != len(samples) and not _one_sequence(samples):
+    if any(getattr(key, "source", key) != video.source for key in keys):
+        raise file.error("a video can be scored only in a file of its own", file.locations[video])
+    if file.format == "jsonl" and len(keys) != len(samples) and not _is_one_sequence(samples):
         problem = (
             f"the video has {len(keys)} frames and the labels have {len(samples)}, so they cannot be paired"
         )
-        raise file.error(problem, file.places[video])
-    return [getattr(key, "frame", 0) for key in keys]
+        raise file.error(problem, file.locations[video])
+    return {key: getattr(key, "frame", 0) for key in keys}
 
 
-def _one_sequence(samples: Sequence[Sample]) -> bool:
+def _is_one_sequence(samples: Sequence[Sample]) -> bool:
     return samples[0].sequence is not None and all(each.sequence == samples[0].sequence for each in samples)
 
 
 def _fitting_numberings(
-    file: ResultFile, numbers: list[int], dataset: Dataset, others: Others
-) -> list[Numbering]:
-    """The first numbering that knows every number, and its rival if it has one."""
+    file: ResultFile, numbers: dict[FrameKey, int], dataset: Dataset, others: OtherFrames
+) -> list[_Numbering]:
+    """The first numbering that knows every number, and any that is as likely."""
+    used = set(numbers.values())
     tried = []
-    for rivals in _numberings(file, numbers, dataset, others):
-        if fitting := [(table, words) for table, words in rivals if table.keys() >= set(numbers)]:
+    for candidates in _Numberings(file, used, dataset).likeliest_first(others):
+        if fitting := [each for each in candidates if each.positions.keys() >= used]:
             return fitting
-        table = rivals[0][0]
-        tried.append(
-            ([key for key, number in zip(file.places, numbers, strict=True) if number not in table], table)
-        )
-    unknown, table = min(tried, key=lambda attempt: len(attempt[0]))
-    frame, place = getattr(unknown[0], "frame", unknown[0]), file.places[unknown[0]]
-    hint = f"its {len(table)} frames are numbered from {min(table)} to {max(table)} in this format"
-    raise file.error(f"the data set has no frame {frame}; {hint}", place)
+        tried.append(candidates[0].positions)
+    nearest = min(tried, key=lambda positions: len(used - positions.keys()))
+    key = next(key for key, number in numbers.items() if number not in nearest)
+    hint = f"its {len(nearest)} frames are numbered from {min(nearest)} to {max(nearest)} in this format"
+    raise file.error(f"the data set has no frame {getattr(key, 'frame', key)}; {hint}", file.locations[key])
 
 
-def _numberings(
-    file: ResultFile, numbers: list[int], dataset: Dataset, others: Others
-) -> Iterator[list[Numbering]]:
-    """Likeliest first: within the chosen frames, then within their whole split."""
-    video = any(isinstance(key, VideoFrame) for key in file.places)
-    coco = file.format == "coco" and not video
-    # As in detect, KAIST's frames keep their numbers in a copy of any format, unless COCO gave them others.
-    kaist = file.format != "mot" and not video and not (coco and dataset.format == "coco")
-    first = 0 if coco or video else 1
+class _Numberings:
+    """What the frame numbers of one result file may mean."""
 
-    def tables(samples: Sequence[Sample]) -> Iterator[list[Numbering]]:
-        own: Iterator[Any] = (_kaist_index(sample) if kaist else sample.image_id for sample in samples)
-        ids = {int(image_id) + first: n for n, image_id in enumerate(own) if str(image_id).isdecimal()}
-        stems = {int(sample.name): n for n, sample in enumerate(samples) if sample.name.isdecimal()}
-        by_stem = [(stems, "its image_id is read as the number in each frame's file name")]
-        by_stem = by_stem if coco and len(stems) == len(samples) else []
-        if kaist and ids:
-            yield [
-                (
-                    ids,
-                    "" if len(ids) == len(samples) else "its numbers are read as those of KAIST's test list",
-                )
-            ]
-        elif coco and len(ids) == len(samples):
-            yield [(ids, ""), *by_stem]  # YOLOv5 writes the file's number, whatever the labels' ids are
+    def __init__(self, file: ResultFile, used: set[int], dataset: Dataset) -> None:
+        self._file, self._used, self._dataset = file, used, dataset
+        is_video = any(isinstance(key, VideoFrame) for key in file.locations)
+        self._are_image_ids = file.format == "coco" and not is_video
+        self._first = 0 if self._are_image_ids or is_video else 1
+        # As in detect, KAIST's frames keep their numbers in any copy, unless COCO labels gave them others.
+        has_own_ids = self._are_image_ids and dataset.format == "coco"
+        self._may_follow_test_list = not (file.format == "mot" or is_video or has_own_ids)
+
+    def likeliest_first(self, others: OtherFrames) -> Iterator[list[_Numbering]]:
+        """Groups of equally likely numberings: within the chosen frames, then within their whole split."""
+        samples = self._dataset.samples
+        yield from self._within(samples)
+        if rest := others(samples[0].split):
+            yield from self._within([*samples, *rest])
+        if self._may_follow_test_list and kaist.is_small_copy(self._dataset, self._file):
+            yield [_Numbering(self._from_first(kaist.whole_test_list(self._dataset)))]
+
+    def _within(self, samples: Sequence[Sample]) -> Iterator[list[_Numbering]]:
+        by_stem = self._by_stem(samples)
+        if self._may_follow_test_list and (listed := kaist.positions_by_index(samples)):
+            note = "" if len(listed) == len(samples) else "its numbers are read as those of KAIST's test list"
+            yield [_Numbering(self._from_first(listed), note)]
+        elif by_id := self._by_image_id(samples):
+            yield [by_id, *by_stem]  # YOLOv5 writes the file's number, whatever the labels' ids are
             return
-        elif dataset.format != "kaist" and _one_sequence(samples):
-            is_partly_labelled = samples[0].video and samples[0].video.places
-            between = [number for number in numbers if number >= first] if is_partly_labelled else []
-            places = {sample.place + first: n for n, sample in enumerate(samples)}
-            yield [(dict.fromkeys(between, len(samples)) | places, "")]
+        elif samples[0].sequence and not self._dataset.is_benchmark:
+            yield [self._by_place_in_sequence(samples)]
             return
-        elif dataset.format != "kaist" and samples[0].sequence:
-            problem = (
-                "it numbers the frames of one sequence, and the labels have several; name it after its own"
-            )
-            raise InputError(f"{problem}, such as {samples[0].sequence.rpartition('/')[2]}.txt", file.path)
         if by_stem:
             yield by_stem
-        paths = [natural_order(str(each.image or each.name)) for each in samples]  # as detect takes them
+        yield [self._by_order(samples)]
+
+    def _from_first(self, positions: dict[int, int]) -> dict[int, int]:
+        """From numbers that count from 0 to those of the file's format."""
+        return {index + self._first: position for index, position in positions.items()}
+
+    def _by_image_id(self, samples: Sequence[Sample]) -> _Numbering | None:
+        if not self._are_image_ids or self._may_follow_test_list:
+            return None
+        positions = _decimal_positions([str(sample.image_id) for sample in samples])
+        return _Numbering(positions) if len(positions) == len(samples) else None
+
+    def _by_stem(self, samples: Sequence[Sample]) -> list[_Numbering]:
+        positions = _decimal_positions([sample.name for sample in samples])
+        if not self._are_image_ids or len(positions) != len(samples):
+            return []
+        return [_Numbering(positions, "its image_id is read as the number in each frame's file name")]
+
+    def _by_place_in_sequence(self, samples: Sequence[Sample]) -> _Numbering:
+        first = samples[0]
+        if not _is_one_sequence(samples):
+            example = str(first.sequence).rpartition("/")[2]
+            problem = "it numbers the frames of one sequence, and the labels have several"
+            raise InputError(f"{problem}; name it after its own, such as {example}.txt", self._file.path)
+        positions = self._from_first({sample.place: position for position, sample in enumerate(samples)})
+        if first.video and first.video.places:  # only some of its frames are labelled
+            between = (number for number in self._used if number >= self._first)
+            positions = dict.fromkeys(between, len(samples)) | positions
+        return _Numbering(positions)
+
+    def _by_order(self, samples: Sequence[Sample]) -> _Numbering:
+        """The order in which detect takes the files."""
+        paths = [natural_order(str(sample.image or sample.name)) for sample in samples]
         order = sorted(range(len(samples)), key=paths.__getitem__)
-        ends = (
-            f"{first} is {samples[order[0]].name}, and {first + len(order) - 1} is {samples[order[-1]].name}"
+        last = self._first + len(order) - 1
+        ends = f"{self._first} is {samples[order[0]].name}, and {last} is {samples[order[-1]].name}"
+        return _Numbering(
+            dict(enumerate(order, self._first)), f"its frames are paired by their order alone: {ends}"
         )
-        yield [(dict(enumerate(order, first)), f"its frames are paired by their order alone: {ends}")]
-
-    yield from tables(dataset.samples)
-    if rest := others(dataset.samples[0].split):
-        yield from tables([*dataset.samples, *rest])
-    if kaist and _covers_more_of_kaist(file, dataset):
-        held = {_kaist_index(sample): position for position, sample in enumerate(dataset)}
-        yield [({index + first: held.get(index, len(dataset)) for index in range(TEST_FRAMES)}, "")]
 
 
-def _kaist_index(sample: Sample) -> int | None:
-    name = frame_name(sample.name) or frame_name(str(sample.image))
-    return official_index(name) if name else None
+def _decimal_positions(texts: list[str]) -> dict[int, int]:
+    return {int(text): position for position, text in enumerate(texts) if text.isdecimal()}

@@ -20,9 +20,11 @@ class CocoIds(NamedTuple):
 
 @dataclass(frozen=True)
 class FrameResult:
+    """One frame's detections, and where the frame is from."""
+
     source: str
     frame: int  # from 0, within its source
-    number: int  # from 1, within the whole job, or within KAIST's test list
+    number: int  # from 1, within the whole job, or within a benchmark's test list
     width: int
     height: int
     people: "Detections"

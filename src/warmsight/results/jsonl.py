@@ -35,13 +35,13 @@ def entries(result: FrameResult) -> list[str]:
 
 
 def read(file: ResultFile, text: str) -> None:
-    file.format, file.is_cut_by_default = "jsonl", True
+    file.format, file.is_thresholded_by_default = "jsonl", True
     for line_number, line in filled_lines(text):
         try:
             record = json.loads(line)
             key = source_key(str(record["source"]), record.get("frame"), record.get("time"))
-            if file.places.setdefault(key, line_number) != line_number:
-                raise ValueError(f"this frame already stands on line {file.places[key]}")
+            if file.locations.setdefault(key, line_number) != line_number:
+                raise ValueError(f"this frame already stands on line {file.locations[key]}")
             file.sizes[key] = stated_size(record.get("width"), record.get("height"))
             for person in record["people"]:
                 file.add(key, person["box"], person["score"], corners=True, label=stated_class(person))

@@ -48,36 +48,40 @@ class Output:
             raise UsageError("--person names a class of --labels; give those too")
         self._has_labels = labels is not None
         self._ids: dict[str, CocoIds] = {}
-        self._kaist_numbers: dict[str, int] = {}
-        if self.format.follows_kaist:
-            from warmsight.results import label_ids  # most jobs start without the label formats
+        self._test_indices: dict[str, int] = {}
+        if self.format.follows_test_list:
+            from warmsight.results import kaist, label_ids  # most jobs start without the label formats
 
-            in_kaist = label_ids.ids_in_kaist_test(sources)
-            self._kaist_numbers = {name: int(ids.image) + 1 for name, ids in in_kaist.items()}
-            self._ids = label_ids.ids_in_labels(sources, labels, person) if labels else in_kaist
+            self._test_indices = kaist.indices_of_sources(sources)
+            if labels:
+                self._ids = label_ids.ids_in_labels(sources, labels, person)
+            else:
+                self._ids = {name: CocoIds(index) for name, index in self._test_indices.items()}
         self.sources = [source for source in sources if not self._ids or source.name in self._ids]
-        if len(self.sources) < len(sources) or self._kaist_numbers:
+        if len(self.sources) < len(sources) or self._test_indices:
             listing = labels or "KAIST's test list"
             log.info(
                 "doing the %d of these %d frames that are in %s", len(self.sources), len(sources), listing
             )
-        self._check([*inputs, *filter(None, [labels]), *(each.location for each in sources if each.is_file)])
+        files = [source.location for source in sources if source.is_file]
+        self._check([*inputs, *files, *([labels] if labels else [])])
 
     def ids(self, source: str) -> CocoIds | None:
+        """What the labels call a source, if the results follow any."""
         return self._ids.get(source)
 
     def number(self, source: str, place: int) -> int:
         """The number of a source's first frame, which stands at `place` in the job, from 1."""
-        return self._kaist_numbers.get(source, place)
+        return self._test_indices[source] + 1 if source in self._test_indices else place
 
     @contextmanager
     def open(self, settings: dict[str, Any], resume: bool) -> Iterator[Writer]:
         """Lock the output. A resumed job must have the same `settings`. The caller closes the writer."""
         with exclusive(self._path) if self._path else nullcontext():
             writer = self._writer({"format": self._format_name, **settings}, resume)
-            if strangers := writer.done.keys() - {source.name for source in self.sources}:
+            if unknown := writer.done.keys() - {source.name for source in self.sources}:
                 raise UsageError(
-                    f"{self._path} holds {min(strangers)}, which is not among these sources; "
+                    f"{self._path} holds {min(unknown)}, which is not among these sources; "
                     "name them as before"
                 )
             yield writer
@@ -112,4 +116,5 @@ class Output:
 
 
 def digest(texts: list[str]) -> str:
+    """A short hash, by which a resumed job knows that a long setting is the same."""
     return hashlib.sha256(repr(texts).encode()).hexdigest()[:16]

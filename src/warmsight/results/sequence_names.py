@@ -22,9 +22,9 @@ def name_by_sequence(file: ResultFile, samples: Sequence[Sample], rest: Sequence
             return name_in_sequence(own_stem, key - 1)
         return key
 
-    names = {key: renamed(key) for key in file.places}
+    names = {key: renamed(key) for key in file.locations}
     file.keys = [names[key] for key in file.keys]
-    file.places = {names[key]: place for key, place in file.places.items()}
+    file.locations = {names[key]: place for key, place in file.locations.items()}
     file.sizes = {names[key]: size for key, size in file.sizes.items()}
 
 

@@ -3,7 +3,9 @@
 import csv
 import io
 import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import zip_longest
 
 from warmsight.datasets.classes import PERSON_NAMES
 from warmsight.datasets.parsing import filled_lines, is_heading, is_number, split_fields, stated_size
@@ -30,7 +32,13 @@ SYNONYMS = {
     "xmax": "x2",
     "ymax": "y2",
 }
-VAGUE_COLUMNS = ("name", "type", "object", "object_name", "object_type")  # classes, if one holds "person"
+POSSIBLE_CLASS_COLUMNS = (
+    "name",
+    "type",
+    "object",
+    "object_name",
+    "object_type",
+)  # classes, if one holds "person"
 
 
 def csv_entries(result: FrameResult, further: Sequence[object] = ()) -> list[str]:
@@ -67,13 +75,13 @@ def read(file: ResultFile, text: str) -> None:
     columns: list[str] = []
     split: Callable[[str], list[str]] = split_fields
     title = None
-    words: list[str] = []
+    possible_classes: dict[str, list[str]] = defaultdict(list)
     for line_number, line in filled_lines(text):
         try:
             if header := (not columns and _header(line)):
                 columns, split = header
                 file.format = "csv" if "source" in columns else "text"
-                file.is_cut_by_default = file.format == "csv"
+                file.is_thresholded_by_default = file.format == "csv"
                 continue
             if line.startswith(("#", "%")) and file.format == "text":
                 continue
@@ -86,12 +94,14 @@ def read(file: ResultFile, text: str) -> None:
             if not (fields[0].lower() in columns and _header(line)):  # joined files repeat their header
                 columns = columns or _columns_for(len(fields))
                 _read_row(file, columns, fields, line_number)
-                vague = (cell for name, cell in zip(columns, fields, strict=False) if name in VAGUE_COLUMNS)
-                words.append(class_name(next(vague, "")))
+                for name, cell in zip_longest(columns, fields, fillvalue=""):
+                    if name in POSSIBLE_CLASS_COLUMNS:
+                        possible_classes[name].append(class_name(cell))
         except (KeyError, ValueError, csv.Error) as problem:
             raise file.error(problem, line_number) from None
-    if not any(file.classes) and PERSON_NAMES.intersection(words):
-        file.classes = words
+    if not any(file.classes):
+        with_people = (cells for cells in possible_classes.values() if PERSON_NAMES.intersection(cells))
+        file.classes = next(with_people, file.classes)
     if file.format == "text" and "track" in columns:
         file.format = "mot"
     if title and not columns:
@@ -107,11 +117,11 @@ def _read_row(file: ResultFile, columns: list[str], fields: list[str], line_numb
         file.sizes[key] = stated_size(row.get("width"), row.get("height"))
     else:
         key = whole_number(row["frame"]) if is_number(row["frame"]) else row["frame"]
-    file.places.setdefault(key, line_number)
+    file.locations.setdefault(key, line_number)
     corners = "x2" in row
     label = stated_class(row)
-    if row.get("world y") == row.get("world z") == "-1":  # no place in the world: trackers put the class here
-        label = row["world x"]
+    if {class_name(row.get(axis, "")) for axis in ("world y", "world z")} == {"-1"}:
+        label = row["world x"]  # with no place in the world, trackers put the class here
     box = [row[name] for name in (CORNERS if corners else SIZES)]
     file.add(key, box, row["score"], corners=corners, label=label)
 

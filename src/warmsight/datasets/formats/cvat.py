@@ -12,7 +12,7 @@ import numpy as np
 from warmsight.datasets.dataset import Sample, Video
 from warmsight.datasets.folder import Folder, split_named
 from warmsight.datasets.labels import LabelledFrame, Shape, merge_shapes
-from warmsight.datasets.marks import MODEL_LABELLED
+from warmsight.datasets.model_labelled import MODEL_LABELLED
 from warmsight.datasets.outlines import Runs, ellipse, rectangle, rotate
 from warmsight.datasets.parsing import is_set, number, read_xml, stated_size
 from warmsight.datasets.videos import MAX_FRAMES, find_videos, lone_video, measure_video, video_named

@@ -9,13 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from warmsight.datasets.assembly import box_array
 from warmsight.datasets.dataset import Sample
 from warmsight.datasets.folder import Folder, entries
 from warmsight.datasets.formats import vbb
 from warmsight.datasets.formats.voc import read_object
 from warmsight.datasets.labels import Shape, reading
-from warmsight.datasets.mask_files import MaskFiles
+from warmsight.datasets.mask_files import FoundMask, MaskFiles
 from warmsight.datasets.parsing import (
     is_set,
     number,
@@ -26,9 +25,11 @@ from warmsight.datasets.parsing import (
     split_fields,
     stated_size,
 )
+from warmsight.datasets.sample_building import box_array
 from warmsight.errors import InputError
 from warmsight.frames import IMAGE_SUFFIXES, frame_size
 
+FORMAT = "kaist"
 SIZE = (640, 512)
 CLASSES = ("person", "people", "person?", "cyclist")
 NIGHT_SETS = ("03", "04", "05", "09", "10", "11")
@@ -50,13 +51,25 @@ _LABEL_FOLDER = re.compile("annotation|labels?$", re.IGNORECASE)
 _SET = re.compile(r"set\d\d", re.IGNORECASE)
 _SUFFIXES = (".jpg", *sorted(IMAGE_SUFFIXES))
 
-Labelled = tuple[list[Shape], tuple[int, int] | None]
+MOST_JSON_FILES = 20  # to look into; another data set may have one for each frame
+
+Labelled = tuple[list[Shape], tuple[int, int] | None]  # a frame's shapes, and its size if that is stated
 
 
 def frame_name(text: str) -> str | None:
     """set06/V000/I00019 from any of its spellings."""
     match = _NAME.search(text)
     return "set{}/V{}/I{}".format(*match.groups()) if match else None
+
+
+def video_of(name: str) -> str:
+    """set06/V000 from set06/V000/I00019."""
+    return name.rpartition("/")[0]
+
+
+def frame_number(name: str) -> int:
+    """19 from set06/V000/I00019."""
+    return int(name.rpartition("/I")[2])
 
 
 def split_of(name: str) -> str:
@@ -69,13 +82,13 @@ def condition_of(name: str) -> str:
 
 def official_index(name: str) -> int | None:
     """A frame's place in the official test list, from 0."""
-    position, rest = divmod(int(name[-5:]) + 1, TEST_STEP)
-    listed = rest == 0 and position <= _COUNTS.get(name[:10], 0)
-    return _FIRST_IDS[name[:10]] + position - 1 if listed else None
+    position, rest = divmod(frame_number(name) + 1, TEST_STEP)
+    listed = rest == 0 and position <= _COUNTS.get(video_of(name), 0)
+    return _FIRST_IDS[video_of(name)] + position - 1 if listed else None
 
 
 @dataclass
-class Kaist:
+class KaistLabels:
     """A KAIST layout. `source` is a JSON file, a tree of set/V folders, or a flat folder of label files."""
 
     source: Path
@@ -148,9 +161,10 @@ class Kaist:
         """None if there are no frames at all; if only this one is missing, where it should be."""
         if not self._frame_folders:
             return self._flat_frames.get(name)
-        frames = self._frame_folders.get(name[:10])
-        image = frames and self.folder.child(frames, *(name[11:] + suffix for suffix in _SUFFIXES))
-        return image or self.folder.image_root / "images" / name[:10] / "lwir" / f"{name[11:]}.jpg"
+        video, _, stem = name.rpartition("/")
+        frames = self._frame_folders.get(video)
+        image = frames and self.folder.child(frames, *(stem + suffix for suffix in _SUFFIXES))
+        return image or self.folder.image_root / "images" / video / "lwir" / f"{stem}.jpg"
 
     @cached_property
     def _masks(self) -> MaskFiles:
@@ -170,55 +184,57 @@ class Kaist:
         image = self._image(name)
         if size is None and image and image.exists():
             size = frame_size(image)
-        mask_file, read_mask, model_labelled = (
-            self._masks.find(image, boxes) if image else (None, None, False)
-        )
+        mask = self._masks.find(image, boxes) if image else FoundMask()
         return Sample(
-            name,
-            image,
-            size or SIZE,
-            boxes,
-            np.array([shape.occlusion for shape in counted], np.int64),
-            box_array(ignored),
-            split_of(name),
-            (condition_of(name),),
-            official_index(name),
-            read_mask,
-            model_labelled,
-            mask_file,
-            file,
-            sequence=name[:10],
-            place=int(name[-5:]),
+            name=name,
+            image=image,
+            size=size or SIZE,
+            boxes=boxes,
+            occlusion=np.array([shape.occlusion for shape in counted], np.int64),
+            ignore=box_array(ignored),
+            split=split_of(name),
+            conditions=(condition_of(name),),
+            image_id=official_index(name),
+            read_mask=mask.read,
+            mask_is_model_labelled=mask.is_model_labelled,
+            mask_file=mask.file,
+            label_file=file,
+            sequence=video_of(name),
+            place=frame_number(name),
         )
 
 
-def find_kaist(path: Path, image_root: Path | None) -> Kaist | None:
+def find_kaist(path: Path, image_root: Path | None) -> KaistLabels | None:
     """The KAIST labels at `path`, found without listing its hundreds of thousands of files."""
     if path.is_file():
         root = path.parent.parent if _LABEL_FOLDER.match(path.parent.name) else path.parent
-        return Kaist(path, Folder(root, image_root)) if sniff(path) == "kaist" else None
+        return KaistLabels(path, Folder(root, image_root)) if sniff(path) == FORMAT else None
     # Unpacking an archive often leaves the data set in a lone folder.
     inner = [Path(entry) for entry in entries(path) if entry.is_dir()]
     return _find_in(path, image_root) or (_find_in(inner[0], image_root) if len(inner) == 1 else None)
 
 
-def _find_in(path: Path, image_root: Path | None) -> Kaist | None:
+def _find_in(path: Path, image_root: Path | None) -> KaistLabels | None:
     # By name, so that annotations-xml-new comes before its -sanitized twin.
     inner = [Path(entry) for entry in entries(path) if entry.is_dir() and not _SET.fullmatch(entry.name)]
     trees = [place for place in inner if _LABEL_FOLDER.match(place.name)]
-    # The XML tree has the improved test labels, a flat folder may hold only those, and vbb has none.
-    trees.sort(
-        key=lambda place: (any(_vbb_files(place)), not any(_videos(place)), "xml" not in place.name.lower())
-    )
+    trees.sort(key=_preference)
     for place in [*trees, path]:
         if _holds_labels(place):
             is_inner = place == path and _LABEL_FOLDER.match(path.name)
-            return Kaist(place, Folder(path.parent if is_inner else path, image_root))
+            return KaistLabels(place, Folder(path.parent if is_inner else path, image_root))
     for place in (path, *trees):
         files = [Path(entry) for entry in entries(place) if entry.name.lower().endswith(".json")]
-        if file := next((file for file in files[:20] if sniff(file) == "kaist"), None):
-            return Kaist(file, Folder(path, image_root))
+        if file := next((file for file in files[:MOST_JSON_FILES] if sniff(file) == FORMAT), None):
+            return KaistLabels(file, Folder(path, image_root))
     return None
+
+
+def _preference(tree: Path) -> tuple[bool, ...]:
+    """The XML tree has the improved test labels, a flat folder may hold only those, and vbb has none."""
+    is_vbb = any(_vbb_files(tree))
+    is_flat = not any(_videos(tree))
+    return is_vbb, is_flat, "xml" not in tree.name.lower()
 
 
 def _holds_labels(folder: Path) -> bool:
@@ -269,7 +285,8 @@ def _read_bbgt_line(line: str, path: Path, line_number: int) -> Shape:
     try:
         if len(fields) not in (4, 5, 9, 10, 11):
             raise ValueError(f"expected a label and 11 numbers, and found {len(fields)}")
-        x, y, width, height, occlusion, *rest = [*map(number, fields), *[0.0] * 6]
+        values = [*map(number, fields), *[0.0] * (11 - len(fields))]
     except ValueError as error:
         raise InputError(str(error), path, line_number) from None
-    return Shape(label, (x, y, x + width, y + height), (), int(occlusion), rest[4] > 0)
+    x, y, width, height, occlusion, *_visible_box, ignore, _angle = values
+    return Shape(label, (x, y, x + width, y + height), occlusion=int(occlusion), ignore=ignore > 0)

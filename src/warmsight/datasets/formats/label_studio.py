@@ -9,9 +9,9 @@ from urllib.parse import quote, unquote
 
 import numpy as np
 
-from warmsight.datasets.classes import is_ignore_class
+from warmsight.datasets.classes import PERSON_NAMES, is_ignore_class
 from warmsight.datasets.dataset import Sample
-from warmsight.datasets.folder import Folder, split_named
+from warmsight.datasets.folder import Folder, fold, split_named
 from warmsight.datasets.labels import UNNAMED, LabelledFrame, Shape
 from warmsight.datasets.outlines import ellipse, rectangle, rotate
 from warmsight.datasets.parsing import number, read_json, stated_size
@@ -86,6 +86,13 @@ def _regions(task: dict[str, Any]) -> tuple[list[Region] | None, bool]:
     return list(merged.values()), not done
 
 
+def _class_among(names: list[str]) -> str:
+    """One of a region's labels. Person wins over walking, and crowd over person."""
+    people = [name for name in names if fold(name) in PERSON_NAMES]
+    ignored = [name for name in names if is_ignore_class(name) and name not in people]
+    return [*ignored, *people, *names, UNNAMED][0]
+
+
 def _shape(region: Region, size: tuple[int, int]) -> Shape | None:
     """None for what has no area, such as a key point or a choice."""
     scale = np.array(size) / 100
@@ -94,8 +101,7 @@ def _shape(region: Region, size: tuple[int, int]) -> Shape | None:
         return np.array([number(region[key]) for key in keys]) * scale
 
     names = [name for key, value in region.items() if key.endswith("labels") for name in value]
-    # A region may have several labels, such as walking and person.
-    label = str(min(names, key=lambda name: not is_ignore_class(str(name)))).strip() if names else UNNAMED
+    label = _class_among([str(name).strip() for name in names])
     angle = math.radians(number(region.get("rotation") or 0))
     if "rle" in region:
         raise ValueError("brush masks are not read; export them as PNG into masks/")

@@ -22,9 +22,8 @@ def read(path: Path, folder: Folder, split: str | None, classes: dict[str, str])
     for index, drawn in enumerate(content["shapes"]):
         if drawn.get("shape_type") not in ("point", "points"):
             group = drawn.get("group_id")
-            people.setdefault(index if group is None else (drawn["label"], group), []).append(
-                _shape(drawn, path)
-            )
+            person = index if group is None else (drawn["label"], group)
+            people.setdefault(person, []).append(_shape(drawn, path))
     yield LabelledFrame(
         stated,
         folder.find_image(path.stem, path, split) or folder.find_image(stated, path, split),

@@ -10,9 +10,9 @@ import numpy as np
 
 from warmsight.datasets.classes import PERSON_NAMES
 from warmsight.datasets.folder import Folder, fold
-from warmsight.datasets.labels import LabelledFrame, Labels, Part, Shape
-from warmsight.datasets.marks import Marks
+from warmsight.datasets.labels import LabelFile, LabelledFrame, Labels, Shape
 from warmsight.datasets.mask_files import COLOUR, mask_path, present, read_values
+from warmsight.datasets.model_labelled import ModelLabelledFiles
 from warmsight.datasets.outlines import Patch
 from warmsight.datasets.parsing import read_lines
 from warmsight.errors import InputError
@@ -25,23 +25,22 @@ def read(folder: Folder, names: dict[str, str]) -> Labels | None:
     """`names` are in the order of the pixel values; CVAT's labelmap.txt names colours too."""
     if names and not re.search("back|void|unlabel", names.get("0", "background").lower()):
         names = {str(value): name for value, name in enumerate(names.values(), 1)}  # 0 is the background
-    labels, marks = Labels("masks", classes=names), Marks(folder)
+    labels, model_labelled = Labels("masks", classes=names), ModelLabelledFiles(folder)
     if labelmap := folder.child(folder.root, "labelmap.txt"):
         for value, (line_number, line) in enumerate(read_lines(labelmap)):
             try:
                 name, colour, *_ = line.split(":")
-                labels.classes[str(value)] = labels.classes[
-                    "#" + bytes(map(int, colour.split(","))).hex()
-                ] = name
+                key = "#" + bytes(map(int, colour.split(","))).hex()
             except ValueError:
                 raise InputError("expected name:red,green,blue", labelmap, line_number) from None
+            labels.classes[str(value)] = labels.classes[key] = name
     labels.classes.pop("0", None)
     labels.classes.pop("#000000", None)
     for image in folder.images:
         if mask := mask_path(folder, image):
-            reader = partial(_read_frame, image, mask, labels.classes, mask in marks)
-            labels.parts.append(Part(mask, folder.split_of(image.parent), reader))
-    return labels if labels.parts else None
+            reader = partial(_read_frame, image, mask, labels.classes, mask in model_labelled)
+            labels.files.append(LabelFile(mask, folder.split_of(image.parent), reader))
+    return labels if labels.files else None
 
 
 def _read_frame(image: Path, mask: Path, names: dict[str, str], by_model: bool) -> Iterator[LabelledFrame]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from warmsight.datasets.dataset import Video
 from warmsight.datasets.folder import Folder, fold
-from warmsight.datasets.labels import LabelledFrame, Labels, Part, Shape
+from warmsight.datasets.labels import LabelFile, LabelledFrame, Labels, Shape
 from warmsight.datasets.parsing import is_heading, number, read_lines, split_fields, stated_size
 from warmsight.datasets.videos import MAX_FRAMES, find_videos, lone_video, measure_video, video_named
 from warmsight.errors import InputError
@@ -59,10 +59,10 @@ def read(folder: Folder, given: Path) -> Labels | None:
         if given in videos and video != given:
             continue
         reader = partial(_read_sequence, file, home, video, folder, labels.classes)
-        labels.parts.append(Part(file, folder.split_of(home), reader))
+        labels.files.append(LabelFile(file, folder.split_of(home), reader))
     if given.is_dir():
-        labels.left_out = [video for video in videos if video not in used]
-    return labels if labels.parts else None
+        labels.unlabelled_videos = [video for video in videos if video not in used]
+    return labels if labels.files else None
 
 
 def _sequence_name(file: Path) -> str | None:
@@ -86,7 +86,7 @@ def _read_sequence(
     names = _class_names(file, folder, rows)
     classes.update(names)
     named = _sequence_name(file)
-    sequence = video.with_suffix("") if video else home / named if named else home
+    sequence = video.with_suffix("") if video else home / (named or "")
     images = {} if video else _find_images(sequence, folder, {row.frame for row in rows})
     count, size = measure_video(video) if video else _stated_length(sequence, folder)
     if not (images or count):
@@ -98,7 +98,9 @@ def _read_sequence(
         if frame not in numbers:
             problem = f"there is no frame {frame}; {sequence.name} has {len(numbers)}, and MOT counts from 1"
             raise InputError(problem, file, line_number)
-        if names and shape.label not in names:
+        if shape.label == "0" and shape.ignore:  # VisDrone's ignored regions
+            shape.label = "ignore"
+        elif names and shape.label not in names:
             problem = f"class {shape.label} is not one of the {len(names)} named classes, which count from 1"
             raise InputError(problem, file, line_number)
         shape.label = names.get(shape.label, shape.label)
@@ -157,11 +159,16 @@ def _read_row(line_number: int, fields: list[str]) -> _Row:
         raise ValueError(
             f"{counts:g} looks like a detector's score; labels have 1 here, or 0 to ignore a box"
         )
-    occlusion = 0 if not 0 <= visible < 1 else 1 if visible > HEAVILY_OCCLUDED else 2
     key = "1" if label == -1 else f"{label:g}"
-    return _Row(
-        line_number, int(frame), Shape(key, (x, y, x + width, y + height), (), occlusion, counts == 0)
-    )
+    shape = Shape(key, (x, y, x + width, y + height), occlusion=_occlusion(visible), ignore=counts == 0)
+    return _Row(line_number, int(frame), shape)
+
+
+def _occlusion(visible: float) -> int:
+    """From the share of a person that is visible, which is -1 where nobody knows."""
+    if not 0 <= visible < 1:
+        return 0
+    return 1 if visible > HEAVILY_OCCLUDED else 2
 
 
 def _class_names(file: Path, folder: Folder, rows: list[_Row]) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""The video bounding boxes of Dollár's toolbox, in which KAIST was labelled: a MATLAB file for each video."""
+"""The video bounding boxes of Dollár's toolbox: a MATLAB file for each video."""
 
 import zlib
 from pathlib import Path

@@ -17,7 +17,7 @@ from warmsight.datasets.classes import PERSON_NAMES
 from warmsight.datasets.dataset import Sample
 from warmsight.datasets.folder import Folder, fold, split_named
 from warmsight.datasets.labels import UNNAMED, LabelledFrame, Shape, merge_shapes
-from warmsight.datasets.marks import MODEL_LABELLED
+from warmsight.datasets.model_labelled import MODEL_LABELLED
 from warmsight.datasets.outlines import Patch, ellipse, rectangle, rotate, trace
 from warmsight.datasets.parsing import is_set, number, read_json, read_text, stated_size
 from warmsight.errors import InputError
@@ -132,9 +132,8 @@ def _class_name(attributes: dict[str, Any], options: dict[str, Any]) -> str:
         if value and fold(key) not in _OTHER_KEYS:
             named[fold(key)] = value
     likely = [value for value in named.values() if fold(value) in PERSON_NAMES]
-    return next(
-        iter([*likely, *(named[key] for key in _CLASS_KEYS if key in named), *named.values()]), UNNAMED
-    )
+    in_class_fields = [named[key] for key in _CLASS_KEYS if key in named]
+    return [*likely, *in_class_fields, *named.values(), UNNAMED][0]
 
 
 def _read_csv(path: Path) -> list[dict[str, Any]]:

@@ -33,7 +33,7 @@ def read(path: Path, folder: Folder, split: str | None, classes: dict[str, str])
 
 
 def read_object(element: Element) -> Shape:
-    """An <object>, whose box has corners or, in KAIST's older files, a width and a height."""
+    """An <object>, whose box has corners or else a corner, a width and a height."""
     box = element.find("bndbox")
     if box is None:
         raise KeyError("bndbox")

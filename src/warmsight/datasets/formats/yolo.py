@@ -10,8 +10,8 @@ from typing import Any
 from warmsight.datasets.classes import PERSON_NAMES
 from warmsight.datasets.folder import Folder, fold, frames_among, name_parts, split_named, walk
 from warmsight.datasets.formats.yolo_lines import Line, read_line
-from warmsight.datasets.labels import LabelledFrame, Labels, Part, Shape
-from warmsight.datasets.marks import NOTE, Marks
+from warmsight.datasets.labels import LabelFile, LabelledFrame, Labels, Shape
+from warmsight.datasets.model_labelled import MODEL_LABELLED_LIST, ModelLabelledFiles
 from warmsight.datasets.parsing import read_lines, split_fields
 from warmsight.errors import InputError
 from warmsight.frames import IMAGE_SUFFIXES, frame_size
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 CLASS_LIST = "classes.txt"
 NAME_FILES = (CLASS_LIST, "obj.names", "classes.names", "_darknet.labels", "labels.txt")
-NOT_LABELS = (*NAME_FILES, NOTE)
+NOT_LABELS = (*NAME_FILES, MODEL_LABELLED_LIST)
 
 
 def read(folder: Folder, settings: dict[str, Any], settings_file: Path | None) -> Labels:
@@ -28,35 +28,34 @@ def read(folder: Folder, settings: dict[str, Any], settings_file: Path | None) -
     classes = _ClassLists(folder, settings, settings_file, labels)
     listed = list(_listed_images(folder, settings, settings_file, labels)) if settings_file else []
     listed = listed or list(_darknet_images(folder))
-    listed_splits, listed_images = {split for _, split in listed}, {image for image, _ in listed}
+    listed_splits = {split for _, split in listed}
+    listed_images = {image for image, _ in listed}
     files = _label_files(folder, listed_images.union(folder.images))
     found = [(image, folder.split_of(image.parent)) for image in folder.images if image not in listed_images]
-    if listed:  # Roboflow leaves the test folder out of its data.yaml
-        known = {_without_split(parent) for parent in {image.parent for image in listed_images}}
-        unlisted = [image for image, _ in found if files[image]]
-        found = [(image, split) for image, split in found if split and split not in listed_splits]
-        found = [(image, split) for image, split in found if _without_split(image.parent) in known]
-        if left := sorted(set(unlisted) - {image for image, _ in found}):
+    if listed:
+        unlisted = {image for image, _ in found if files[image]}
+        found = _in_unlisted_splits(found, listed)
+        if left := sorted(unlisted - {image for image, _ in found}):
             log.warning(
                 "note: labelled frames that no split lists are left out: %d, such as %s", len(left), left[0]
             )
     # A frame with no label file is empty, unless nothing around it is labelled: previews, plots.
     labelled = {image.parent for image, _ in listed + found if files[image]}
     labelled_splits = {split for image, split in listed + found if split and files[image]}
-    marks, is_pose = Marks(folder), "kpt_shape" in settings
+    model_labelled, is_pose = ModelLabelledFiles(folder), "kpt_shape" in settings
     for image, split in listed + found:
         if image.parent in labelled or split in labelled_splits:
             file = files[image]
             names = classes.of(file.parent) if file else {}
-            reader = partial(_read_frame, image, file, names, is_pose, bool(file and file in marks))
-            labels.parts.append(Part(file or image, split, reader))
+            reader = partial(_read_frame, image, file, names, is_pose, bool(file and file in model_labelled))
+            labels.files.append(LabelFile(file or image, split, reader))
     for split in sorted(filter(None, listed_splits - labelled_splits)):
         problem = f"no frame of the {split} split has a label file"
-        labels.strays.append(InputError(problem, settings_file or folder.root))
+        labels.problems.append(InputError(problem, settings_file or folder.root))
 
     used = set(files.values())
     label_folders = {file.parent for file in used if file and file.parent != folder.root}
-    labels.strays += [
+    labels.problems += [
         InputError("the image of this label file is missing", file)
         for file in folder.with_suffix(".txt")
         if file.parent in label_folders and file not in used and file.name.lower() not in NOT_LABELS
@@ -64,14 +63,26 @@ def read(folder: Folder, settings: dict[str, Any], settings_file: Path | None) -
     return labels
 
 
+def _in_unlisted_splits(
+    found: list[tuple[Path, str | None]], listed: list[tuple[Path, str]]
+) -> list[tuple[Path, str | None]]:
+    """Roboflow leaves the test folder out of its data.yaml, though it lies as the listed ones do."""
+    splits = {split for _, split in listed}
+    layouts = {_without_split(parent) for parent in {image.parent for image, _ in listed}}
+    return [
+        (image, split)
+        for image, split in found
+        if split and split not in splits and _without_split(image.parent) in layouts
+    ]
+
+
 def _label_files(folder: Folder, images: set[Path]) -> dict[Path, Path | None]:
     """Each image's label file: by its stem, else by the name that Label Studio gave it."""
     files = {}
     for image in images:
         name = f"{image.stem}.txt"
-        files[image] = folder.companion(image, ("labels", "annotations"), [name]) or folder.child(
-            image.parent, name
-        )
+        in_label_folder = folder.paired_file(image, ("labels", "annotations"), [name])
+        files[image] = in_label_folder or folder.child(image.parent, name)
     used = set(files.values())
     for file in folder.with_suffix(".txt"):
         if file not in used and fold(file.parent.name) == "labels" and file.name.lower() not in NOT_LABELS:
@@ -108,7 +119,7 @@ class _ClassLists:
         is_own = file is not None and (file.parent == place or file.parent != self._folder.root)
         if file and is_own and _person_numbers(read_names(file)) - _person_numbers(self._first):
             problem = f"it numbers people otherwise than {self._stated_in}, which is followed"
-            self._labels.strays.append(InputError(problem, file))
+            self._labels.problems.append(InputError(problem, file))
         return self._first
 
     def _only_list(self, place: Path) -> dict[str, str]:
@@ -193,7 +204,7 @@ def _listed_images(
                 problem = (
                     f"the {split} split's folder, {entry if isinstance(entry, str) else '?'}, is missing"
                 )
-                labels.strays.append(InputError(problem, settings_file))
+                labels.problems.append(InputError(problem, settings_file))
             elif place.is_dir():
                 yield from ((image, split) for image in frames_among(walk(place), place))
             else:

@@ -8,7 +8,9 @@ from warmsight.datasets.parsing import number
 
 LARGEST_FRACTION = 2  # a box may overhang the frame
 _FEWEST_KEY_POINTS = 3
-_ENOUGH_FOR_PATTERN = 8
+_ENOUGH_FOR_PATTERN = 8  # key points, from which their scores show as every third value
+_REACH = 0.55  # of the box's size: how far from its centre a labelled key point may lie
+_FILLING = 0.6  # of the box's size: key points that span this much fill it
 
 
 class Line(NamedTuple):
@@ -34,13 +36,18 @@ def read_line(fields: list[str], is_pose: bool = False) -> Line:
     label, *values = map(number, fields)
     box, rest = values[:4], np.array(values[4:])
     if is_pose or _has_key_points(box, rest, 3):
-        values = [*box, *rest[len(rest) // 3 * 3 :][:1]]
+        values = [*box, *_after_points(rest, 3)]
     elif _has_key_points(box, rest, 2):
-        values = [*box, *rest[len(rest) // 2 * 2 :]]
+        values = [*box, *_after_points(rest, 2)]
     points = np.reshape(values[: len(values) // 2 * 2], (-1, 2))
     if np.abs(points).max() > LARGEST_FRACTION:
         raise ValueError(f"{np.abs(points).max():g} is not a fraction of the frame's size, as YOLO needs")
     return Line(f"{label:g}", points, float(values[-1]) if len(values) % 2 else None)
+
+
+def _after_points(values: np.ndarray, width: int) -> np.ndarray:
+    """The score that follows whole points of `width` numbers each, if there is one."""
+    return values[len(values) // width * width :][:1]
 
 
 def _has_key_points(box: list[float], rest: np.ndarray, width: int) -> bool:
@@ -60,10 +67,12 @@ def _has_key_points(box: list[float], rest: np.ndarray, width: int) -> bool:
         if 2 * np.abs(np.diff(points, axis=0)).mean() < as_pairs:
             return True
     centre, extent, spread = np.array(box[:2]), np.array(box[2:]), np.ptp(points, axis=0)
-    if (np.abs(points - centre) > 0.55 * extent).any():
+    if (np.abs(points - centre) > _REACH * extent).any():
         return False
     # In a polygon, `centre` would be a vertex on the rim, and `extent` the next one, near the others.
-    return bool((spread > 0.6 * extent).all() or np.hypot(*(extent - centre)) > 3 * np.hypot(*spread))
+    fills_the_box = (spread > _FILLING * extent).all()
+    is_far_from_the_rest = np.hypot(*(extent - centre)) > 3 * np.hypot(*spread)
+    return bool(fills_the_box or is_far_from_the_rest)
 
 
 def label_text(boxes: np.ndarray, size: tuple[int, int]) -> str:

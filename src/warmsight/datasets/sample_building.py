@@ -13,12 +13,13 @@ from warmsight.datasets.classes import is_ignore_class
 from warmsight.datasets.dataset import Sample
 from warmsight.datasets.folder import Folder, fold, name_parts
 from warmsight.datasets.labels import LabelledFrame, Shape
-from warmsight.datasets.mask_files import MaskFiles
+from warmsight.datasets.mask_files import FoundMask, MaskFiles
 from warmsight.datasets.outlines import draw_outlines
 from warmsight.errors import InputError
 
 
 def box_array(shapes: list[Shape]) -> np.ndarray:
+    """(N, 4) float64 corners."""
     return np.array([shape.box for shape in shapes], np.float64).reshape(-1, 4)
 
 
@@ -44,40 +45,42 @@ def make_samples(
         ]
         boxes = box_array(counted)
 
-        mask_file, read_mask, noted = None, None, False
-        if frame.image and not frame.prefer_outlines:
-            mask_file, read_mask, noted = mask_files.find(frame.image, boxes)
+        mask = (
+            mask_files.find(frame.image, boxes) if frame.image and not frame.prefer_outlines else FoundMask()
+        )
         # A mask that lacks some of its people would teach that they are background.
         all_drawn = all(shape.outlines for shape in counted) and (counted or not ignored)
-        if not read_mask and all_drawn and (has_outlines or frame.prefer_outlines):
+        if not mask.read and all_drawn and (has_outlines or frame.prefer_outlines):
             outlines = [outline for shape in everyone for outline in shape.outlines]
-            read_mask = partial(draw_outlines, outlines, frame.size, frame.label_file)
+            mask = FoundMask(read=partial(draw_outlines, outlines, frame.size, frame.label_file))
 
+        image = frame.image
+        if image is None and has_images and not frame.video:
+            image = (
+                folder.image_root / frame.file_name
+            )  # among frames that are there, whoever opens it is told
         stem = fold(name.rpartition("/")[2])
         matching = [key for key, matches in conditions.items() if matches(stem)]
-        samples.append(
-            Sample(
-                name,
-                # Among frames that are there, an absent one is an error for whoever opens it.
-                frame.image
-                or (folder.image_root / frame.file_name if has_images and not frame.video else None),
-                frame.size,
-                boxes,
-                np.array([shape.occlusion for shape in counted], np.int64),
-                box_array(ignored),
-                frame.split,
-                tuple(dict.fromkeys([*frame.conditions, *matching])),
-                frame.image_id,
-                read_mask,
-                (noted or frame.mask_by_model) and read_mask is not None,
-                mask_file,
-                frame.label_file,
-                boxes_are_model_labelled=frame.boxes_by_model,
-                sequence=_sequence_name(frame.sequence, folder.root) if frame.sequence else None,
-                place=frame.place,
-                video=frame.video,
-            )
+        sample = Sample(
+            name=name,
+            image=image,
+            size=frame.size,
+            boxes=boxes,
+            occlusion=np.array([shape.occlusion for shape in counted], np.int64),
+            ignore=box_array(ignored),
+            split=frame.split,
+            conditions=tuple(dict.fromkeys([*frame.conditions, *matching])),
+            image_id=frame.image_id,
+            read_mask=mask.read,
+            mask_is_model_labelled=mask.read is not None and (mask.is_model_labelled or frame.mask_by_model),
+            mask_file=mask.file,
+            label_file=frame.label_file,
+            boxes_are_model_labelled=frame.boxes_by_model,
+            sequence=_sequence_name(frame.sequence, folder.root) if frame.sequence else None,
+            place=frame.place,
+            video=frame.video,
         )
+        samples.append(sample)
     return samples
 
 
@@ -92,9 +95,8 @@ def read_conditions(settings: dict[str, Any], source: Path | None) -> dict[str, 
 
 
 def _matcher(patterns: set[str]) -> Callable[[str], bool]:
-    wild = [
-        pattern for pattern in patterns if set(pattern) & set("*?[")
-    ]  # the rest may be a long list of stems
+    """Plain stems are looked up in the set, as they may be thousands."""
+    wild = [pattern for pattern in patterns if set(pattern) & set("*?[")]
     return lambda stem: stem in patterns or any(fnmatchcase(stem, pattern) for pattern in wild)
 
 

@@ -1,4 +1,4 @@
-"""The note that marks a folder's masks or label files as made by a model."""
+"""The list, model-labelled.txt, that marks a folder's masks or label files as made by a model."""
 
 from pathlib import Path
 
@@ -6,12 +6,16 @@ from warmsight.datasets.folder import Folder
 from warmsight.datasets.parsing import read_lines
 
 MODEL_LABELLED = "model-labelled"
-NOTE = f"{MODEL_LABELLED}.txt"
-NOTE_HEAD = "# A model made the files that are listed here. Remove each name once you vouch for its file.\n"
-EVERY_FILE = "*"  # in the note's folder and below it
+MODEL_LABELLED_LIST = f"{MODEL_LABELLED}.txt"
+_LIST_HEADER = (
+    "# A model made the files that are listed here. Remove each name once you vouch for its file.\n"
+)
+EVERY_FILE = "*"  # in the list's folder and below it
 
 
-class Marks:
+class ModelLabelledFiles:
+    """`file in` it says whether a list in a data set's folder marks that file."""
+
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
         self._listed: dict[Path, set[str]] = {}
@@ -22,7 +26,7 @@ class Marks:
 
     def _listed_in(self, place: Path) -> set[str]:
         if place not in self._listed:
-            note = self._folder.child(place, NOTE)
+            note = self._folder.child(place, MODEL_LABELLED_LIST)
             names = {line for _, line in read_lines(note, names_files=True)} if note else set()
             if self._folder.root in place.parents:
                 names |= self._listed_in(place.parent) & {EVERY_FILE}
@@ -30,7 +34,7 @@ class Marks:
         return self._listed[place]
 
 
-def mark(file: Path) -> None:
-    """Add a file to its folder's note. For a folder that is still a draft."""
-    with (file.parent / NOTE).open("a", encoding="utf-8", errors="surrogateescape") as note:
-        note.write(f"{'' if note.tell() else NOTE_HEAD}{file.name}\n")
+def mark_model_labelled(file: Path) -> None:
+    """Add a file to its folder's list. For a folder that is still a draft."""
+    with (file.parent / MODEL_LABELLED_LIST).open("a", encoding="utf-8", errors="surrogateescape") as note:
+        note.write(f"{'' if note.tell() else _LIST_HEADER}{file.name}\n")
