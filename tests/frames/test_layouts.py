@@ -4,6 +4,7 @@ import pytest
 
 from warmsight import Detector, InputError
 from warmsight.frames import frame_size, prepare_frame
+from warmsight.frames.file_kinds import holds_frames
 from warmsight.frames.palettes import get_palette
 from warmsight.frames.stills import read_pages
 
@@ -22,6 +23,19 @@ LAYOUTS = {
     "three frames": lambda scene, counts: (stack(scene, 3), (3, 120, 160)),
     "frames last": lambda scene, counts: (np.moveaxis(stack(counts, 6), 0, 2), (6, 120, 160)),
     "many frames last": lambda scene, counts: (np.moveaxis(stack(small(counts), 40), 0, 2), (40, 24, 32)),
+    "frames last, on its side": lambda scene, counts: (
+        np.moveaxis(stack(small(counts).T, 40), 0, 2),
+        (40, 32, 24),
+    ),
+    "frames last, of no known sensor": lambda scene, counts: (
+        np.moveaxis(stack(counts[40:80, :50], 30), 0, 2),
+        (30, 40, 50),
+    ),
+    "frames first, of no known sensor": lambda scene, counts: (stack(counts[40:80, :50], 30), (30, 40, 50)),
+    "as many frames as a sensor has columns": lambda scene, counts: (
+        stack(counts[40:64, :50], 32),
+        (32, 24, 50),
+    ),
     "colours first": lambda scene, counts: (
         np.moveaxis(get_palette("jet").colours[scene], 2, 0),
         (1, 120, 160),
@@ -56,6 +70,21 @@ def test_an_archives_frames_are_found_among_its_other_arrays(counts, tmp_path):
     assert np.array_equal(list(read_pages(tmp_path / "a.npz")), [counts])
     np.savez(tmp_path / "b.npz", *stack(counts, 12))
     assert np.array_equal(list(read_pages(tmp_path / "b.npz")), stack(counts, 12))
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "expected"),
+    [("keypoints", (50, 17, 3), False), ("arr_0", (24, 32), True), ("thermal", (8, 8), True)],
+)
+def test_an_archive_in_a_folder_must_look_like_frames(name, shape, expected, tmp_path):
+    np.savez(tmp_path / "a.npz", **{name: np.ones(shape)})
+    assert holds_frames(str(tmp_path / "a.npz"), None) == expected
+
+
+def test_yolo_outlines_with_a_track_are_no_table_of_temperatures(tmp_path):
+    outline = " ".join(f"{share:.6f}" for share in np.linspace(0.2, 0.8, 800))
+    (tmp_path / "a.txt").write_text("".join(f"0 {outline} {track}\n" for track in range(10, 16)))
+    assert not holds_frames(str(tmp_path / "a.txt"), None)
 
 
 @pytest.mark.parametrize(

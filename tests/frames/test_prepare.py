@@ -9,6 +9,8 @@ from PIL import Image
 from warmsight import FrameOptions, InputError, UsageError
 from warmsight.frames import prepare_frame
 from warmsight.frames.blank import is_blank
+from warmsight.frames.counts import in_right_byte_order
+from warmsight.frames.generated_scene import generate_scene
 from warmsight.frames.palette_choice import choose_reading
 from warmsight.frames.palettes import PALETTES, get_palette
 from warmsight.frames.polarity import polarity_cues
@@ -218,3 +220,18 @@ def test_a_shutter_does_not_change_the_palette(frames_before, scene, likeness, c
         prepare(frame)
     assert likeness(prepare(jet)[0], scene) > 0.99
     assert not caplog.text
+
+
+def test_swapped_bytes_are_mended_in_noisy_counts_of_a_wide_range(scene):
+    noise = np.random.default_rng(0).normal(0, 700, scene.shape)
+    counts = (5000 + 200.0 * scene + noise).astype(np.uint16)
+    assert in_right_byte_order(counts) is counts
+    assert np.array_equal(in_right_byte_order(counts.byteswap()), counts)
+
+
+@pytest.mark.parametrize("tint", [(255, 230, 205), (205, 230, 255)], ids=["blue", "sepia"])
+def test_a_tinted_grey_is_not_taken_for_ironblack(tint):
+    levels = cv2.normalize(generate_scene(160, 128)[0], None, 0, 255, cv2.NORM_MINMAX)[..., None]
+    picture = (levels / 255 * tint).astype(np.uint8)
+    assert choose_reading(picture).name != "ironblack"
+    assert choose_reading(get_palette("ironblack").colours[levels[..., 0]]).name == "ironblack"

@@ -68,15 +68,22 @@ def _has_frames_last(array: np.ndarray) -> bool:
     shape = array.shape
     if shape[1:] in SENSORS or shape[:0:-1] in SENSORS:
         return False
-    if shape[:2] in SENSORS or shape[1::-1] in SENSORS or 4 * shape[2] < min(shape[:2]):
+    if 4 * shape[2] < min(shape[:2]):
         return True
-    if min(shape[:2]) < SENSORS[0][0] or array.dtype.kind not in "uif":
+    if min(shape[:2]) < MIN_SENSOR_SIDE or array.dtype.kind not in "uif":
         return False
     # A picture changes about as much across as down; time is the axis that is unlike the other two.
-    sample = array[np.ix_(*(np.linspace(0, side - 1, min(side, 16)).astype(int) for side in shape))]
-    levels = np.nan_to_num(sample.astype(float)).clip(-1e9, 1e9)
-    first, middle, last = (np.abs(np.diff(levels, axis=axis)).mean() for axis in range(3))
-    return bool(3 * last < min(first, middle))
+    first, middle, last = _mean_steps(array)
+    if shape[:2] in SENSORS or shape[1::-1] in SENSORS:  # or 640 frames of 480 rows
+        return not TIME_SMOOTHNESS * first < min(middle, last)
+    return TIME_SMOOTHNESS * last < min(first, middle)
+
+
+def _mean_steps(array: np.ndarray) -> list[float]:
+    """How much a coarse sample of a three-dimensional array changes along each axis."""
+    indices = [np.linspace(0, side - 1, min(side, 16)).astype(int) for side in array.shape]
+    levels = np.nan_to_num(array[np.ix_(*indices)].astype(float)).clip(-1e9, 1e9)
+    return [float(np.abs(np.diff(levels, axis=axis)).mean()) for axis in range(3)]
 
 
 def _has_colours_first(array: np.ndarray) -> bool:
