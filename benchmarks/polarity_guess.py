@@ -45,7 +45,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("datasets", nargs="+", type=Path)
     cameras = {path.name: cues_of(path) for path in parser.parse_args().datasets}
-    print("| Camera left out | Frames | White-hot, turned over by mistake | Black-hot, missed |")
+    print("| Camera left out | Frames | White-hot, inverted by mistake | Black-hot, missed |")
     print("|---|---:|---:|---:|")
     for name, cues in cameras.items():
         evidence = cues[:, 0] @ fit([each for other, each in cameras.items() if other != name])

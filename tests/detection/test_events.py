@@ -13,6 +13,7 @@ from PIL.ExifTags import IFD
 
 from warmsight.events.folder import EventFolder
 from warmsight.events.recorder import Recorder
+from warmsight.frames.generated_scene import generate_scene
 from warmsight.reports.annotated import VideoWriter
 
 JOB = ("frames", "two.mp4", "gate.mp4", "--threads", 1, "--resume")
@@ -138,7 +139,7 @@ def test_new_results_do_not_take_up_an_earlier_jobs_progress(detect, figures):
     ("options", "cause"),
     [
         (["--events", "found"], "events of an earlier job"),
-        (["--events", "found", "--out", "new.jsonl", "--resume", "--threshold", 0.8], "other settings"),
+        (["--events", "found", "--out", "new.jsonl", "--resume", "--threshold", 0.8], "a new folder\n"),
         (["--events", "found", "--out", "new.jsonl", "--resume"], "events of an earlier job"),
         (["--events", "frames"], "holds inputs"),
         (["--events", "gate.mp4"], "is a file"),
@@ -155,6 +156,22 @@ def test_nothing_of_the_user_is_written_over(options, cause, detect):
     outcome = detect("frames", *options)
     assert outcome.status == 2 and cause in outcome.err
     assert read_events() == before and Path("site/index.html").read_text() == "mine"
+
+
+def test_events_do_not_go_on_under_other_settings(detect):
+    detect("frames", "--out", "people.jsonl", "--events", "found")
+    outcome = detect("frames", "--out", "people.jsonl", "--events", "found", "--resume", "--threshold", 0.8)
+    assert outcome.status == 2 and "other settings" in outcome.err and len(ended()) == 3
+
+
+def test_the_page_names_the_files_that_were_inverted_on_a_guess(detect):
+    cv2.imwrite("frames/negative.png", 255 - generate_scene(160, 128)[0])
+    for _ in range(2):  # a resumed job still knows
+        detect("frames", "--out", "people.jsonl", "--resume", "--events", "found")
+        page = Path("found/index.html").read_text()
+        assert re.findall("<li>(.*?)</li>", page) == ["frames/negative.png"] and "4 files searched" in page
+    detect("frames", "--events", "stated", "--polarity", "black-hot")
+    assert "inverted" not in Path("stated/index.html").read_text()
 
 
 def test_a_name_that_is_taken_is_passed_over(tmp_path):

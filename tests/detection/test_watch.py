@@ -145,6 +145,52 @@ def test_a_log_that_a_power_cut_left_with_zeros_goes_on(tmp_path):
     assert read_events(tmp_path) == [event, event]
 
 
+@pytest.mark.parametrize("ending", ["", "\n\n", "\r\n"])
+def test_a_log_that_was_saved_by_an_editor_loses_nothing(ending, tmp_path):
+    event = {"id": "gate-1", "type": "camera-lost", "start": "", "end": ""}
+    (tmp_path / "events.jsonl").write_text(json.dumps(event) + ending)
+    LiveFolder(tmp_path).append(event)
+    assert list(LiveFolder(tmp_path).read()) == [event, event]
+
+
+def test_a_full_disk_leaves_no_half_line_to_stop_the_next_job(tmp_path):
+    resource = pytest.importorskip("resource")
+    event = {"id": "gate-1", "type": "camera-lost", "start": "", "end": ""}
+    folder, limits = LiveFolder(tmp_path), resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(OSError):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20, limits[1]))
+        try:
+            folder.append(event)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    folder.append(event)
+    assert list(LiveFolder(tmp_path).read()) == [event]
+
+
+def test_a_camera_is_announced_and_each_cause_of_its_loss_is_named_once(
+    window_detector, figures, tmp_path, monkeypatch, caplog
+):
+    def frames(source, *_):
+        for reason in ("refused", "refused", "wrong password", "refused"):
+            source.on_loss(reason)
+        yield from (Frame("gate", index, figures(), figures(), index / 10) for index in range(2))
+        source.on_loss("refused")
+        stop.set()
+
+    monkeypatch.setattr(watcher, "read_frames", frames)
+    caplog.set_level("INFO", "warmsight")
+    (tmp_path / "c.yaml").write_text(GATE)
+    stop, (camera,) = threading.Event(), load_settings(tmp_path / "c.yaml").cameras
+    watcher.CameraWatcher(camera, window_detector, LiveFolder(tmp_path), stop).run()
+    assert caplog.messages == [
+        "gate is not watched: refused",
+        "gate is not watched: wrong password",
+        "gate is watched, at 128×96 pixels",
+        "gate is not watched: refused",
+    ]
+    assert [event["type"] for event in read_events(tmp_path)] == ["camera-lost", "camera-back", "camera-lost"]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

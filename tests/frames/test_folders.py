@@ -63,7 +63,7 @@ def test_detect_says_once_for_each_source_how_it_was_read(cli, scene, counts, tm
     np.save(tmp_path / "stack.npy", [counts] * 5)
     said = cli("detect", tmp_path, "--threads", 1, "--input-size", 64).err
     assert "grey.png" not in said
-    assert said.count("black-hot.png: turned over") == said.count("stack.npy: read as raw counts") == 1
+    assert said.count("black-hot.png: inverted") == said.count("stack.npy: read as raw counts") == 1
 
 
 def test_many_files_that_are_read_alike_are_counted(cli, counts, tmp_path):

@@ -114,7 +114,8 @@ class Stream:
             The prepared frame, and its people, best first.
         """
         grey, picture = self._prepare(pixels)
-        frame = Frame(self.name, next(self._indices), grey, picture, time)
+        index, is_inverted = next(self._indices), self._prepare.guessed_black_hot
+        frame = Frame(self.name, index, grey, picture, time, guessed_black_hot=is_inverted)
         return frame, self.detect(frame)
 
     def detect(self, frame: Frame) -> Detections:

@@ -27,6 +27,7 @@ class Step(NamedTuple):
     source: str
     frames: int
     log_size: int
+    guessed_black_hot: bool = False  # for any of those frames
 
 
 class FileEvents:
@@ -43,6 +44,7 @@ class FileEvents:
         self._refuse_others_work(header, resume)
         steps = {step.source: step for step in self._recorded_steps()} if resume else {}
         self.done = {source: step.frames for source, step in steps.items()}
+        self.inverted = {source for source, step in steps.items() if step.guessed_black_hot}
         self._folder.cut_back(max((step.log_size for step in steps.values()), default=0))
         self._folder.count_on()
         (path / PAGE).unlink(missing_ok=True)  # it may show events that are gone
@@ -54,7 +56,9 @@ class FileEvents:
             stem = PurePath(frame.source).stem
             self._recorder = Recorder(self._folder, stem, self._threshold, self._zones)
         self._recorder.add(frame, people)
-        self._step = Step(frame.source, frame.index + 1, 0)
+        if frame.guessed_black_hot:
+            self.inverted.add(frame.source)
+        self._step = Step(frame.source, frame.index + 1, 0, frame.source in self.inverted)
         if self._recorder.is_quiet and self._step.frames >= self.done.get(frame.source, 0) + NOTE_EVERY:
             self._note()
 
@@ -81,14 +85,16 @@ class FileEvents:
         if self._progress.exists():
             with self._progress.open(errors="replace") as lines:
                 recorded = lines.readline()
-        if (resume or folder.log_size) and recorded not in (None, header):
+        if folder.log_size and not (resume and recorded):
+            advice = "choose a new folder"
+            if recorded == header:
+                advice += ", or go on with its --out and --resume"
+            raise UsageError(f"{folder.path} holds the events of an earlier job; {advice}")
+        if resume and recorded not in (None, header):
             raise UsageError(
                 f"{folder.path} holds the events of a job with other settings; repeat that job's options, "
                 f"or choose a new folder. They were: {recorded!s:.500}".strip()
             )
-        if folder.log_size and not (resume and recorded):
-            advice = "choose a new folder" + (", or go on with its --out and --resume" if recorded else "")
-            raise UsageError(f"{folder.path} holds the events of an earlier job; {advice}")
 
     def _recorded_steps(self) -> Iterator[Step]:
         """Those whose events reached the disk."""

@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ Event = dict[str, Any]
 
 LOG = "events.jsonl"
 PROGRESS = ".progress-warmsight"  # only a job on files has it
+LINE_START = b'{"id": '
 LONGEST_STEM = 40  # characters, of up to four bytes each
 EVENT_ID = re.compile(r"[\w-]+-\d{1,15}")
 
@@ -36,12 +37,11 @@ class EventFolder:
         size = 0
         with self.log.open("rb") as lines:
             for number, line in enumerate(lines, 1):
-                # After a power cut, a file can end in zeros where its last bytes never reached the disk.
-                if not line.endswith(b"\n") and b'{"id": '.startswith(line[:7].rstrip(b"\0")):
+                if _is_cut_off(line):
                     os.truncate(self.log, size)
                     return
-                event = self._parse(line, number)
-                if size >= start:
+                event = self._parse(line, number) if line.strip() else None
+                if event and size >= start:
                     yield event
                 size += len(line)
 
@@ -74,8 +74,17 @@ class EventFolder:
         write_atomically(path, encode_drawing(picture, path.suffix))
 
     def append(self, event: Event) -> None:
-        with self.log.open("ab") as file:
-            file.write(json.dumps(event).encode() + b"\n")
+        """Add a whole line or nothing, as a broken one amid the log would stop every later job."""
+        line, size = json.dumps(event).encode() + b"\n", self.log_size
+        try:
+            with self.log.open("a+b") as file:
+                file.seek(max(size - 1, 0))
+                is_line_open = file.read(1) not in (b"", b"\n")  # as an editor may leave it
+                file.write(b"\n" + line if is_line_open else line)
+        except OSError:
+            with suppress(OSError):
+                os.truncate(self.log, size)
+            raise
 
     @property
     def log_size(self) -> int:
@@ -89,6 +98,17 @@ class EventFolder:
         except (ValueError, TypeError, KeyError):
             pass
         raise InputError("this line is not an event; remove it, or choose another folder", self.log, number)
+
+
+def _is_cut_off(line: bytes) -> bool:
+    # After a power cut, a file can end in zeros where its last bytes never reached the disk.
+    if line.endswith(b"\n") or not LINE_START.startswith(line[: len(LINE_START)].rstrip(b"\0")):
+        return False
+    try:
+        json.loads(line)
+    except ValueError:
+        return True
+    return False
 
 
 @contextmanager

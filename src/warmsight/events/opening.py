@@ -30,7 +30,7 @@ def open_events(folder: Path, job: DetectionJob) -> Iterator[Events]:
             files = FileEvents(folder, job.threshold, job.zones, job.settings, job.is_resumed)
             with closing(files):
                 yield files
-            write_events_page(folder, job.errors, job.is_complete)
+            write_events_page(folder, len(files.done), job.errors, sorted(files.inverted), job.is_complete)
 
 
 def refuse_sharing(folder: Path, out: Path | None, draw: Path | None) -> None:

@@ -11,8 +11,10 @@ MARK = "Events found by warmsight"
 HEAD = 1024  # bytes within which the mark stands
 
 
-def write_events_page(folder: Path, errors: Sequence[str], is_complete: bool) -> None:
-    """It names what was not searched, so that an empty page cannot pass for an empty scene."""
+def write_events_page(
+    folder: Path, files_searched: int, errors: Sequence[str], inverted: Sequence[str], is_complete: bool
+) -> None:
+    """It names the files that failed or were inverted, as an empty page could pass for an empty scene."""
     ended = (event for event in EventFolder(folder).read() if event["end"] is not None)
     best_first = sorted(ended, key=lambda event: event["score"], reverse=True)
     template = Path(__file__).with_name("templates") / "events.html"
@@ -21,7 +23,9 @@ def write_events_page(folder: Path, errors: Sequence[str], is_complete: bool) ->
         template,
         title=MARK,
         events=best_first,
+        files_searched=files_searched,
         errors=errors,
+        inverted=inverted,
         is_complete=is_complete,
         as_time=_as_time,
     )

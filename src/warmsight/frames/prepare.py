@@ -64,10 +64,11 @@ class Preparer:
         self._gain, self._polarity = Gain(), PolarityGuess()
         self._notices = Notices(None if quiet else source)
         self._notes: list[str] = []
+        self.guessed_black_hot = False  # of the last frame
 
     def __call__(self, frame: np.ndarray | Radiometric) -> tuple[np.ndarray, np.ndarray]:
         """The prepared frame, and an 8-bit grey or BGR picture of the same size to draw on."""
-        self._notes = []
+        self._notes, self.guessed_black_hot = [], False
         prepared = self._radiometric(frame) if isinstance(frame, Radiometric) else self._plain(frame)
         self._notices.say(self._notes)
         return prepared
@@ -166,8 +167,8 @@ class Preparer:
             grey = mended
         polarity = self._options.polarity
         if polarity == "auto" and self._polarity.is_inverted(grey, min_log_odds):
-            self._notes.append("turned over, as it looks black-hot (if it is not, give --polarity white-hot)")
-            polarity = "black-hot"
+            self._notes.append("inverted, as it looks black-hot (if it is not, give --polarity white-hot)")
+            polarity, self.guessed_black_hot = "black-hot", True
         return cv2.bitwise_not(grey) if polarity == "black-hot" else grey, is_rgb
 
 

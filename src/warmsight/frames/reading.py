@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import PurePath
+from typing import Any
 
 import numpy as np
 
@@ -31,6 +32,7 @@ class Frame:
         dropped: How many frames of a live stream have been passed over so far.
         clock: When a live frame arrived, in this machine's time zone.
         capture: The `time` and `position` at which a still was taken, where its EXIF data has them.
+        guessed_black_hot: Whether `grey` was inverted on a guess, and not because an option said so.
     """
 
     source: str
@@ -41,6 +43,7 @@ class Frame:
     dropped: int | None = None
     clock: datetime | None = None
     capture: Capture = field(default_factory=Capture)
+    guessed_black_hot: bool = False
 
     def follows(self, before: "Frame | None") -> bool:
         """Frames of one source are a sequence, and so are the single images of one folder."""
@@ -57,21 +60,26 @@ def read_frames(
 ) -> Iterator[Frame]:
     """A source's frames, or an `InputError` after those that could be read. `stop` ends a live source."""
     prepare = Preparer(options, source.name)
+
+    def frame(index: int, pixels: Any, **stamps: Any) -> Frame:
+        grey, picture = prepare(pixels)
+        return Frame(source.name, index, grey, picture, guessed_black_hot=prepare.guessed_black_hot, **stamps)
+
     if source.kind == "stills":
         if source.name != source.location:
             raise InputError("no such file", source.name)
         for index, pixels in enumerate(read_stills(source.location, options.size)):
             capture = Capture() if index else read_capture(source.location)
-            yield Frame(source.name, index, *prepare(pixels), capture=capture)
+            yield frame(index, pixels, capture=capture)
     elif source.kind == "live":
         from warmsight.frames.live import read_live  # PyAV is slow to load, and stills do without it
 
         arrivals = read_live(source, options, stop or threading.Event())
         for taken, (pixels, index, time, clock) in enumerate(arrivals):
-            yield Frame(source.name, index, *prepare(pixels), time, index - taken, clock)
+            yield frame(index, pixels, time=time, dropped=index - taken, clock=clock)
     else:
         from warmsight.frames.video import download_video, read_video
 
         video = read_video(source.location, source.name) if source.is_file else download_video(source)
         for index, (pixels, time) in enumerate(video):
-            yield Frame(source.name, index, *prepare(pixels), time)
+            yield frame(index, pixels, time=time)

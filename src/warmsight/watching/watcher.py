@@ -45,6 +45,8 @@ class CameraWatcher:
         self._camera, self._detector, self._stop = camera, detector, stop
         threshold = detector.threshold if camera.threshold is None else camera.threshold
         self._recorder = CameraRecorder(folder, camera.source.name, threshold, camera.zones)
+        self._causes_named: set[str] = set()  # of the present loss
+        self._shape: tuple[int, ...] | None = None  # of its frames, while it is watched
 
     def run(self) -> None:
         with closing(self._recorder):
@@ -61,10 +63,20 @@ class CameraWatcher:
         due = time.monotonic()
         for frame in read_frames(replace(camera.source, on_loss=self._lose), camera.options, self._stop):
             self._recorder.add(frame, stream.detect(frame))
+            self._announce(frame.grey.shape)
             due = max(due + 1 / camera.max_rate, time.monotonic())
             self._stop.wait(due - time.monotonic())
 
+    def _announce(self, shape: tuple[int, ...]) -> None:
+        """The size is what zones are drawn in."""
+        if shape != self._shape:
+            log.info("%s is watched, at %d×%d pixels", self._camera.source.name, shape[1], shape[0])
+        self._shape, self._causes_named = shape, set()
+
     def _lose(self, reason: str) -> None:
-        if not self._recorder.is_lost:
+        """Each new cause is named, as a camera that is up again may go on to refuse its password."""
+        if reason not in self._causes_named:
             log.warning("%s is not watched: %s", self._camera.source.name, reason)
+        self._shape = None
+        self._causes_named.add(reason)
         self._recorder.lose(reason)
