@@ -89,3 +89,13 @@ def test_a_folder_called_images_does_not_take_in_its_neighbours_frames(scene):
 
 def test_the_images_folder_stands_for_its_data_set(scene, kind):
     assert scene.summary(load_dataset(scene.write(kind) / "images")) == scene.expected
+
+
+def test_folders_called_day_and_night_are_conditions_unless_data_yaml_names_some(scene):
+    for name in ("Day/a", "nighttime/yard/b", "day_one/c"):
+        scene.put(scene.root / f"{name}.png", scene.paint([]))
+        scene.put(scene.root / f"{name}.txt", "0 .5 .5 .2 .2")
+    conditions = {sample.name: sample.conditions for sample in load_dataset(scene.root)}
+    assert conditions == {"a": ("day",), "b": ("night",), "c": ()}
+    scene.put(scene.root / "data.yaml", "conditions: {rain: b}")
+    assert [sample.conditions for sample in load_dataset(scene.root) if sample.conditions] == [("rain",)]

@@ -168,3 +168,11 @@ def test_a_damaged_folder_gives_sound_boxes_or_our_own_error(texts):
             assert all(x1 <= x2 and y1 <= y2 for x1, y1, x2, y2, _ in read_results(Path(folder)).rows)
         except WarmsightError as error:
             assert ".txt, line" in str(error)
+
+
+def test_a_tables_image_id_counts_as_cocos_does(kaist, scored, tmp_path):
+    entries = json.loads(kaist.write("a.coco", kaist.images("set06") + kaist.images("set09")).read_text())
+    rows = [",".join(map(str, [each["image_id"], *each["bbox"], each["score"]])) for each in entries]
+    (tmp_path / "a.csv").write_text("\n".join(["image_id,x,y,w,h,score", *rows]))
+    result, messages = scored(kaist.root, tmp_path / "a.csv")
+    assert (result["all"]["ap50"], messages) == (1, "")

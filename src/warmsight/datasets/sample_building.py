@@ -17,6 +17,8 @@ from warmsight.datasets.mask_files import FoundMask, MaskFiles
 from warmsight.datasets.outlines import draw_outlines
 from warmsight.errors import InputError
 
+_TIMES_OF_DAY = {"day": "day", "daytime": "day", "night": "night", "nighttime": "night"}
+
 
 def box_array(shapes: list[Shape]) -> np.ndarray:
     """(N, 4) float64 corners."""
@@ -61,6 +63,8 @@ def make_samples(
             )  # among frames that are there, whoever opens it is told
         stem = fold(name.rpartition("/")[2])
         matching = [key for key, matches in conditions.items() if matches(stem)]
+        if not (conditions or frame.conditions):
+            matching = _time_of_day(frame.video.path if frame.video else frame.image, folder.image_root)
         sample = Sample(
             name=name,
             image=image,
@@ -92,6 +96,13 @@ def read_conditions(settings: dict[str, Any], source: Path | None) -> dict[str, 
         if all(isinstance(glob, str) for globs in lists.values() for glob in globs):
             return {key: _matcher({fold(glob) for glob in globs}) for key, globs in lists.items()}
     raise InputError('conditions must give a quoted pattern for each name, such as night: "*N"', source)
+
+
+def _time_of_day(picture: Path | None, root: Path) -> list[str]:
+    """The condition that the nearest folder called day or night gives, within the data set."""
+    folders = picture.parent.relative_to(root).parts if picture and picture.is_relative_to(root) else ()
+    named = [_TIMES_OF_DAY[name] for name in map(fold, folders) if name in _TIMES_OF_DAY]
+    return named[-1:]
 
 
 def _matcher(patterns: set[str]) -> Callable[[str], bool]:

@@ -5,7 +5,9 @@ import io
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import zip_longest
+from typing import NamedTuple
 
 from warmsight.datasets.classes import PERSON_NAMES
 from warmsight.datasets.parsing import filled_lines, is_heading, is_number, split_fields, stated_size
@@ -31,6 +33,11 @@ SYNONYMS = {
     "ymin": "y1",
     "xmax": "x2",
     "ymax": "y2",
+}
+# These stand for the frame only where no other column does, as beside one they may be a mere count.
+OTHER_FRAME_COLUMNS = {
+    **dict.fromkeys(["image_path", "image_name", "image_file", "file_path", "path", "img"], "source"),
+    **dict.fromkeys(["frame_id", "frame_number", "image_id"], "frame"),
 }
 POSSIBLE_CLASS_COLUMNS = (
     "name",
@@ -74,16 +81,16 @@ def read(file: ResultFile, text: str) -> None:
     """Rows under a header that names the columns, or else in KAIST's or MOT's order."""
     columns: list[str] = []
     split: Callable[[str], list[str]] = split_fields
-    title = None
+    title = header_line = None
     possible_classes: dict[str, list[str]] = defaultdict(list)
     for line_number, line in filled_lines(text):
         try:
-            if header := (not columns and _header(line)):
-                columns, split = header
-                file.format = "csv" if "source" in columns else "text"
+            if not columns and (header := _header(line)):
+                columns, split, file.format = header
+                header_line = line
                 file.is_thresholded_by_default = file.format == "csv"
                 continue
-            if line.startswith(("#", "%")) and file.format == "text":
+            if line.startswith(("#", "%")) and file.format != "csv":
                 continue
             if not columns and re.match(r'\[?\{"|[{\[]$', line.strip()):
                 raise ValueError("JSON starts here; remove the lines above it")
@@ -91,7 +98,8 @@ def read(file: ResultFile, text: str) -> None:
                 title = title or line_number
                 continue
             fields = split(line)
-            if not (fields[0].lower() in columns and _header(line)):  # joined files repeat their header
+            # Joined files repeat their header.
+            if line != header_line and not (fields[0].lower() in columns and _header(line)):
                 columns = columns or _columns_for(len(fields))
                 _read_row(file, columns, fields, line_number)
                 for name, cell in zip_longest(columns, fields, fillvalue=""):
@@ -126,28 +134,43 @@ def _read_row(file: ResultFile, columns: list[str], fields: list[str], line_numb
     file.add(key, box, row["score"], corners=corners, label=label)
 
 
-def _header(line: str) -> tuple[list[str], Callable[[str], list[str]]] | None:
-    """The columns that a line names, and how the rows below it are split."""
+class _Header(NamedTuple):
+    columns: list[str]
+    split: Callable[[str], list[str]]  # for the rows below it
+    format: str
+
+
+def _header(line: str) -> _Header | None:
+    """None if the line names no columns."""
     for delimiter in ",;\t| ":
-
-        def split(row: str, delimiter: str = delimiter) -> list[str]:
-            return [
-                cell.strip() for cell in next(csv.reader([row], delimiter=delimiter, skipinitialspace=True))
-            ]
-
-        names = [re.sub(r"[\s-]+", "_", name) for name in split(line.lstrip("#% ").lower())]
-        names = [SYNONYMS.get(name, name) for name in names]
-        if not {"w", "h", "x2"} & set(names):
-            names = [{"width": "w", "height": "h"}.get(name, name) for name in names]
-        if (
-            "score" in names
-            and {"source", "frame"} & set(names)
-            and any(set(names) >= set(box) for box in (CORNERS, SIZES))
-        ):
-            return names, split
-        if {"x1", "y1"} <= set(names) or {"x", "y"} <= set(names):
+        split = partial(_split_at, delimiter)
+        written = [re.sub(r"[\s-]+", "_", name) for name in split(line.lstrip("#% ").lower())]
+        columns = _standard_names(written)
+        names = set(columns)
+        has_box = names >= set(CORNERS) or names >= set(SIZES)
+        if has_box and "score" in names and "source" in names:
+            return _Header(columns, split, "csv")
+        if has_box and "score" in names and "frame" in names:
+            are_coco_ids = written[columns.index("frame")] == "image_id"
+            return _Header(columns, split, "coco" if are_coco_ids else "text")
+        if {"x1", "y1"} <= names or {"x", "y"} <= names:
             raise ValueError("a header must name source or frame; x, y, w, h or x1, y1, x2, y2; and score")
     return None
+
+
+def _split_at(delimiter: str, line: str) -> list[str]:
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+
+
+def _standard_names(written: list[str]) -> list[str]:
+    names = [SYNONYMS.get(name, name) for name in written]
+    further = {}
+    if not {"w", "h", "x2"} & set(names):  # else width and height are the frame's
+        further = {"width": "w", "height": "h"}
+    if not {"source", "frame"} & set(names):
+        present = [name for name in OTHER_FRAME_COLUMNS if name in names]
+        further |= {name: OTHER_FRAME_COLUMNS[name] for name in present[:1]}
+    return [further.get(name, name) for name in names]
 
 
 def _columns_for(count: int) -> list[str]:
