@@ -1,7 +1,8 @@
 import pytest
 
 from warmsight.errors import UsageError
-from warmsight.study.design import INPUTS, load_design
+from warmsight.study.arms import choose_arms
+from warmsight.study.design import load_design
 from warmsight.study.findings import verdict
 
 
@@ -12,7 +13,33 @@ def test_the_paper_preset_has_the_papers_schedules():
     assert (r3net.steps, r3net.batch_size, r3net.learning_rate, r3net.crf) == (9000, 10, 0.001, True)
     assert (detector.network, detector.epochs, detector.batch_size) == ("faster-rcnn", 6, 1)
     assert {recipe.validation.fraction for recipe in (picanet, r3net, detector)} == {0}
-    assert len({each.name for each in INPUTS}) == 7
+    assert (len(design.arms), design.folds, load_design("small").folds) == (7, 0, 3)
+
+
+@pytest.mark.parametrize(
+    ("names", "own_maps", "chosen"),
+    [
+        (["blank", "thermal", "blank"], [], ["thermal", "blank"]),
+        (["thermal"], ["mine"], ["thermal", "mine-fused"]),
+        (["mine-saliency"], ["mine"], ["mine-saliency"]),
+    ],
+)
+def test_arms_are_chosen_by_name_with_thermal_first(names, own_maps, chosen):
+    assert [arm.name for arm in choose_arms(names, own_maps)] == chosen
+
+
+@pytest.mark.parametrize(
+    ("names", "own_maps", "message"),
+    [
+        (["r3net"], [], "choose from .*r3net-fused"),
+        ([], [], "at least one"),
+        (None, ["R3Net"], "is taken"),
+        (None, ["../up"], "letters, digits"),
+    ],
+)
+def test_wrong_arms_are_refused(names, own_maps, message):
+    with pytest.raises(UsageError, match=message):
+        choose_arms(names, own_maps)
 
 
 def test_a_change_reaches_only_its_part():
@@ -29,6 +56,7 @@ def test_a_change_reaches_only_its_part():
     ("preset", "changes", "message"),
     [
         ("large", {}, "choose paper or small"),
+        ("small", {"folds": 1}, "2 or more"),
         ("small", {"steps": 5}, "no setting steps"),
         ("small", {"detector.step": 5}, "step: Extra inputs"),
         ("small", {"static": "itti"}, "fine-grained"),

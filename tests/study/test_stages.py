@@ -1,7 +1,7 @@
 import pytest
 
 from warmsight.errors import UsageError
-from warmsight.study.stages import Stage, claim_folder
+from warmsight.study.stages import Cost, Stage, claim_folder
 
 
 def run_chain(root, first_setting, second_setting="b", fail=None):
@@ -16,7 +16,7 @@ def run_chain(root, first_setting, second_setting="b", fail=None):
                 raise KeyboardInterrupt
             worked.append(name)
 
-        return Stage(root, name, setting, after, work, lambda: 0)
+        return Stage(root, name, setting, after, work, lambda: Cost(0))
 
     first = stage("first", first_setting, [])
     stages = [first, stage("later/second", second_setting, [first])]

@@ -1,1 +1,1 @@
-"""The paper's experiment: two saliency networks, seven detectors, and their report."""
+"""The paper's experiment: does a saliency map help a detector? `experiment.run_study` runs it."""

@@ -1,82 +1,105 @@
 """What a study compares, and the settings that it does so with."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from warmsight.errors import UsageError
 from warmsight.saliency.dataset_masks import METHODS as MASK_METHODS
-from warmsight.saliency.pipeline import InputKind
 from warmsight.saliency.static import STATIC_METHODS
+from warmsight.study.arms import PAPER_ARMS, Arm
 from warmsight.training.recipe import DetectorRecipe, Recipe
 from warmsight.training.tasks import load_recipe
 
-MAPS = {"static": "Static", "picanet": "PiCANet", "r3net": "R3Net"}  # a name on disk, and one to show
-NETWORKS = ("picanet", "r3net")
+
+class Preset(NamedTuple):
+    recipes: dict[str, str]  # of the two saliency networks and the detector
+    changes: dict[str, Any]  # to each of those recipes
+    folds: int
+
 
 PRESETS = {
-    "paper": {"picanet": "picanet", "r3net": "r3net", "detector": "faster-rcnn"},
-    "small": {"picanet": "picanet-light", "r3net": "r3net-light", "detector": "joint-light"},
+    # The paper keeps no frames back, and makes its training maps with the network that learnt those frames.
+    "paper": Preset(
+        {"picanet": "picanet", "r3net": "r3net", "detector": "faster-rcnn"}, {"validation.fraction": 0}, 0
+    ),
+    "small": Preset({"picanet": "picanet-light", "r3net": "r3net-light", "detector": "joint-light"}, {}, 3),
 }
-PRESET_CHANGES = {"paper": {"validation.fraction": 0}}  # the paper keeps no frames back
 CHOICES = {"static": tuple(STATIC_METHODS), "masks": MASK_METHODS}  # the first of each is the default
 
 
 @dataclass(frozen=True)
-class Input:
-    """What one of the seven detectors sees."""
-
-    kind: InputKind
-    maps: str | None = None
-
-    @property
-    def name(self) -> str:
-        return self.kind if self.maps is None else f"{self.maps}-{self.kind}"
-
-    @property
-    def title(self) -> str:
-        if self.maps is None:
-            return "Thermal"
-        return f"{MAPS[self.maps]} + thermal" if self.kind == "fused" else f"{MAPS[self.maps]} maps"
-
-
-INPUTS = (Input("thermal"), *(Input(kind, maps) for maps in MAPS for kind in ("saliency", "fused")))
-
-
-@dataclass(frozen=True)
 class Design:
+    """All of a study's settings but its data."""
+
     preset: str
+    arms: tuple[Arm, ...]
+    seeds: tuple[int, ...]  # each arm gets one detector for each
     static: str  # the static saliency method
-    masks: str  # how masks are derived from boxes, where the data set has none
+    masks: str  # how masks are derived from boxes
+    folds: int  # of the networks that make the training frames' maps; 0 uses the final network
     networks: dict[str, Recipe]
-    detector: DetectorRecipe  # the same for all seven inputs
+    detector: DetectorRecipe  # the same for all arms
+
+    @property
+    def maps(self) -> list[str]:
+        """The kinds of map that the arms need."""
+        return list(dict.fromkeys(arm.maps for arm in self.arms if arm.maps))
 
     def as_dict(self) -> dict[str, Any]:
-        recipes = {**self.networks, "detector": self.detector}
-        settings = {name: recipe.model_dump(mode="json") for name, recipe in recipes.items()}
-        return {"preset": self.preset, "static": self.static, "masks": self.masks, **settings}
+        """The settings, with the recipes that the arms need."""
+        recipes = {name: recipe for name, recipe in self.networks.items() if name in self.maps}
+        recipes["detector"] = self.detector
+        return {
+            "preset": self.preset,
+            "arms": [arm.name for arm in self.arms],
+            "seeds": list(self.seeds),
+            "static": self.static,
+            "masks": self.masks,
+            "folds": self.folds,
+            **{name: recipe.model_dump(mode="json") for name, recipe in recipes.items()},
+        }
 
 
-def load_design(preset: str, changes: Mapping[str, Any] | None = None) -> Design:
-    """A preset with changes, such as `static`, `detector.seed`, or `r3net` for another recipe as a whole."""
+def load_design(
+    preset: str, changes: Mapping[str, Any] | None = None, arms: Sequence[Arm] = PAPER_ARMS, seeds: int = 1
+) -> Design:
+    """A preset with changes, such as `folds`, `detector.steps`, or `r3net` for another recipe as a whole."""
     if preset not in PRESETS:
         raise UsageError(f"there is no preset {preset}; choose {' or '.join(PRESETS)}")
-    left = dict(changes or {})
-    chosen = {key: left.pop(key, choices[0]) for key, choices in CHOICES.items()}
-    for key, value in chosen.items():
-        if value not in CHOICES[key]:
-            raise UsageError(f"{key} must be one of {', '.join(CHOICES[key])}, not {value}")
-    recipes = {}
-    for part, recipe in PRESETS[preset].items():
-        own = {key.partition(".")[2]: left.pop(key) for key in list(left) if key.startswith(f"{part}.")}
-        recipes[part] = load_recipe(str(left.pop(part, recipe)), PRESET_CHANGES.get(preset, {}) | own)
-    if left:
-        starts = ", ".join([*CHOICES, *recipes])
-        raise UsageError(f"a study has no setting {next(iter(left))}; its settings start with {starts}")
-    detector = recipes.pop("detector")
+    if seeds < 1:
+        raise UsageError(f"seeds must be 1 or more, not {seeds}")
+    unread = dict(changes or {})
+    static, masks = _take_choice(unread, "static"), _take_choice(unread, "masks")
+    folds = unread.pop("folds", PRESETS[preset].folds)
+    if not isinstance(folds, int) or folds < 0 or folds == 1:
+        raise UsageError(f"folds must be 0, for none, or else 2 or more, not {folds}")
+    recipes = {part: _take_recipe(unread, PRESETS[preset], part) for part in PRESETS[preset].recipes}
+    if unread:
+        starts = ", ".join([*CHOICES, "folds", *recipes])
+        raise UsageError(f"a study has no setting {next(iter(unread))}; its settings start with {starts}")
+
+    detector = cast(DetectorRecipe, recipes.pop("detector"))
     if getattr(detector, "input", None) != "thermal":
         raise UsageError("detector needs a detector's recipe with thermal input; the study varies the input")
     for part, network in recipes.items():
         if network.network != part:
             raise UsageError(f"{part} needs a recipe for {part}, not for {network.network}")
-    return Design(preset, chosen["static"], chosen["masks"], recipes, cast(DetectorRecipe, detector))
+    seed_numbers = tuple(range(detector.seed, detector.seed + seeds))
+    return Design(preset, tuple(arms), seed_numbers, static, masks, folds, recipes, detector)
+
+
+def _take_choice(unread: dict[str, Any], key: str) -> str:
+    value = unread.pop(key, CHOICES[key][0])
+    if value not in CHOICES[key]:
+        raise UsageError(f"{key} must be one of {', '.join(CHOICES[key])}, not {value}")
+    return value
+
+
+def _take_recipe(unread: dict[str, Any], preset: Preset, part: str) -> Recipe:
+    keys = [key for key in unread if key.startswith(f"{part}.")]
+    changes = {key.removeprefix(f"{part}."): unread.pop(key) for key in keys}
+    recipe = load_recipe(str(unread.pop(part, preset.recipes[part])), preset.changes | changes)
+    if any(entry.path for entry in recipe.datasets.values()):
+        raise UsageError(f"the recipe for {part} names data of its own; a study trains on one data set")
+    return recipe
