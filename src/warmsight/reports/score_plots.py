@@ -76,7 +76,7 @@ def bar_figure(comparison: Comparison) -> Figure:
         centres = np.arange(len(conditions)) + bar_spacing * (rank - (len(ranked) - 1) / 2)
         heights = [100 * (result[condition].lamr or 0) for condition in conditions]
         repeat, colour = divmod(position, len(COLOURS))
-        label = f" {_label(result.name)}"  # a leading underscore would hide a label
+        label = textwrap.indent(_label(result.name), " ")  # a leading underscore would hide a label
         axes.bar(centres, heights, 0.9 * bar_spacing, color=COLOURS[colour], hatch="/" * repeat, label=label)
         for centre, condition in zip(centres, conditions, strict=True):
             _annotate_bar(axes, centre, result, condition)
