@@ -45,7 +45,7 @@ def test_anchors_reach_kaists_reasonable_people(data):
     assert len(people) == 1455
     sizes = full_size().anchor_sizes
     assert len(sizes) == 9
-    anchors = anchor_grid(600 // 16, 750 // 16, sizes)
+    anchors = anchor_grid(600 // 16, 750 // 16, 16, sizes)
     best = torch.cat([box_iou(some * 600 / 512, anchors).amax(dim=1) for some in people.split(50)])
     assert (best >= 0.5).float().mean() >= 0.95
 
@@ -55,6 +55,23 @@ def test_the_saliency_channel_is_the_red_one_that_the_backbone_reads():
     fused = torch.cat([thermal, thermal, thermal + 50], dim=1)
     changed = (imagenet_input(fused) != imagenet_input(thermal)).flatten(2).any(dim=2)
     assert changed.tolist() == [[True, False, False]]
+
+
+def test_a_map_leaves_the_thermal_channels_alone_and_keeps_its_own_scale():
+    thermal = torch.rand(1, 1, 8, 8) * 255
+    faint, sure = (
+        torch.cat([thermal, thermal, level * torch.eye(8)[None, None]], dim=1) for level in (10, 250)
+    )
+    for fused in (faint, sure):
+        assert torch.equal(imagenet_input(fused)[:, 1:], imagenet_input(thermal)[:, 1:])
+    contrasts = [imagenet_input(fused)[:, 0].std() for fused in (faint, sure)]
+    assert contrasts[1] / contrasts[0] == pytest.approx(25, 1e-3)
+
+
+def test_a_mobilenet_gives_features_at_stride_8_for_a_frame_of_any_size():
+    network = FasterRCNN("mobilenetv4_conv_small").eval()
+    assert network.features(torch.zeros(1, 3, 72, 104)).shape == (1, 64, 9, 13)
+    assert network.stride == 8
 
 
 def test_boxes_in_ignore_regions_are_not_background():
@@ -74,7 +91,7 @@ def test_a_frame_with_nothing_to_find_has_finite_losses(ignore):
 
 
 def test_other_backbones_are_refused():
-    with pytest.raises(UsageError, match="a VGG or a ResNet"):
+    with pytest.raises(UsageError, match="a VGG, a ResNet or a MobileNet"):
         FasterRCNN("test_efficientnet")
     with pytest.raises(UsageError, match="no backbone called"):
         FasterRCNN("vgg61")
@@ -84,7 +101,7 @@ def test_it_learns_where_a_figure_is(monkeypatch):
     torch.manual_seed(0)
     features = nn.Sequential(nn.Conv2d(3, 16, 16, 16), nn.ReLU())
     head = nn.Sequential(nn.Flatten(), nn.Linear(16 * 7 * 7, 32), nn.ReLU())
-    monkeypatch.setattr(faster_rcnn, "_features_and_head", lambda *_: (features, 16, head, 32))
+    monkeypatch.setattr(faster_rcnn, "detection_backbone", lambda *_: (features, 16, 16, head, 32))
     frame, person = torch.zeros(1, 1, 80, 112), torch.tensor([[62.0, 14, 84, 66]])
     frame[..., 14:66, 62:84] = 255
     network = FasterRCNN(anchor_sizes=(16, 32), frozen_layers=0)

@@ -13,6 +13,7 @@ from warmsight.frames.generated_scene import generate_scene
 from warmsight.saliency import pipeline
 from warmsight.saliency.fusion import to_8_bit
 from warmsight.saliency.static import static_saliency
+from warmsight.training.export import export
 from warmsight.training.tasks import TASKS, load_recipe
 from warmsight.training.train import train
 from warmsight.training.training_sets import TrainingSet
@@ -105,6 +106,40 @@ def test_an_epoch_shows_each_frame_plain_and_mirrored_with_its_boxes(figure):
         assert targets.people.tolist() == [[left, top, left + width, top + height]]
         boxes.append(left)
     assert sorted(boxes) == [30, 66]
+
+
+def test_a_boxed_person_whom_the_mask_leaves_out_is_not_taught_as_background(figure):
+    forgetful = replace(figure, read_mask=lambda: np.zeros((64, 80), bool))
+    (grey,), (mask, _) = tiny_task("r3net", [forgetful]).example(0, 0, np.random.default_rng(0))[1]
+    assert mask[grey > 200].mean() > 0.9
+
+
+def test_boxes_move_with_their_crops_and_a_person_who_is_mostly_cut_off_is_ignored(figure):
+    resize = {"min_short_side": 192, "max_short_side": 192}
+    task = tiny_task("faster-rcnn", [figure], resize=resize, crops={"side": 128, "zoom": 1.5})
+    counts = set()
+    for seed in range(30):
+        frame, targets = task.example(0, 0, np.random.default_rng(seed))[1]
+        left, top, width, height = cv2.boundingRect((frame[0] > 125).numpy().view(np.uint8))
+        for box in targets.people:
+            np.testing.assert_allclose(box, [left, top, left + width, top + height], atol=1)
+        counts.add((len(targets.people), len(targets.ignore)))
+    assert counts == {(1, 0), (0, 1)}
+
+
+def test_a_joint_models_head_makes_the_maps_in_training_and_in_the_export(figure, tmp_path):
+    changes = {"steps": 1, "batch_size": 2, "pretrained": False, "crops.side": 64}
+    changes |= {"resize": CHANGES["faster-rcnn"]["resize"], "input": "fused", "saliency_from": "default"}
+    recipe = load_recipe("faster-rcnn-light", changes)
+    train([Dataset(tmp_path, "yolo", [figure])], recipe, tmp_path / "run")
+    exported = export(tmp_path / "run", tmp_path / "model.zip")
+    expected = pipeline.SaliencyMaker("default", threads=1)(
+        cv2.imread(str(figure.image), cv2.IMREAD_GRAYSCALE)
+    )
+    np.testing.assert_allclose(Detector(exported, threads=1)(figure.image).saliency, expected, atol=1e-6)
+    task = TASKS["faster-rcnn"](recipe)
+    for _ in ("made", "cached"):
+        np.testing.assert_array_equal(task.read_input(figure)[..., 2], to_8_bit(expected))
 
 
 def test_the_schedules_are_the_papers(figure):

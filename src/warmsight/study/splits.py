@@ -10,6 +10,8 @@ import numpy as np
 
 from warmsight.datasets import Dataset, Sample, load_dataset, load_evaluation_split
 from warmsight.datasets.checks import mend_dataset
+from warmsight.datasets.folder import Folder
+from warmsight.datasets.mask_files import MaskFiles
 from warmsight.datasets.pixels import read_frame, require_picture
 from warmsight.datasets.recognition import data_root
 from warmsight.errors import UsageError
@@ -56,10 +58,10 @@ def load_splits(
             raise UsageError(f"a study needs a train split and a test (or val) split, and {path} lacks one")
         train = load("train")
     else:
-        train = load("train")
-        frames = images or kaist.frames_folder(train) or data_root(Path(path).absolute())
+        train, root = load("train"), data_root(Path(path).absolute())
+        frames = images or kaist.frames_folder(train) or root
         load_test = partial(load_dataset, test_labels, person=person, images=frames)
-        test = _as_test(load_evaluation_split(test_labels, None, person, images=frames))
+        test = _as_test(load_evaluation_split(test_labels, None, person, images=frames), root)
     mask_train = _mask_frames(train, kaist.mask_candidates(train, "train", load, load))
     mask_test = _mask_frames(test, kaist.mask_candidates(test, "test", load_test, load))
 
@@ -91,11 +93,16 @@ def fingerprint(dataset: Dataset, *, masks: bool = False) -> str:
     return digest.hexdigest()
 
 
-def _as_test(test: Dataset) -> Dataset:
-    """A label file by itself may not say which split it is for."""
+def _as_test(test: Dataset, root: Path) -> Dataset:
+    """A label file that lies apart may not name its split, and does not lead to the masks under `root`."""
     if any(sample.split == "train" for sample in test):
         raise UsageError(f"{test.path} labels training frames; --test-labels takes those of the test frames")
-    samples = [replace(sample, split=sample.split or "test") for sample in test]
+    mask_files, samples = MaskFiles(Folder(root)), []
+    for sample in test:
+        if sample.image and not sample.read_mask:
+            file, read, by_model = mask_files.find(sample.image, sample.boxes)
+            sample = replace(sample, mask_file=file, read_mask=read, mask_is_model_labelled=by_model)
+        samples.append(replace(sample, split=sample.split or "test"))
     return replace(test, samples=samples, split=test.split or "test")
 
 

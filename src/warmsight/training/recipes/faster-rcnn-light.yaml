@@ -13,7 +13,7 @@ resize: {min_short_side: 480, max_short_side: 640, max_enlargement: 4}
 crops: {side: 224}
 empty_frames: true
 nms_iou: 0.45
-steps: 5000
+steps: 3500
 batch_size: 8
 optimiser: muon
 learning_rate: 0.002
