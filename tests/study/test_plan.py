@@ -39,7 +39,7 @@ def test_a_study_of_the_first_release_keeps_the_stages_that_mean_the_same(unpack
     assert finished(folder, tiny) == kept
     assert finished(folder, same | {"r3net.checkpoint_seconds": 1}) == kept | {"maps/picanet", "maps/r3net"}
     assert "r3net" not in finished(folder, same | {"r3net.steps": 3})
-    assert len(finished(folder, same | {"detector.map_scale": "shared"}) - kept) == 2 + 2 * 6
+    assert len(finished(folder, same | {"detector.map_scale": "shared"})) == 20
 
 
 def test_a_training_frame_that_is_also_a_test_frame_is_left_out(frames):

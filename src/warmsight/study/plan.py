@@ -213,6 +213,8 @@ class Plan:
 
     def _add_detector(self, arm: Arm, seed: int) -> None:
         changes = {"seed": seed, "input": arm.input, "saliency_from": self._saliency_from(arm.maps)}
+        if arm.maps is None and hasattr(self.design.detector, "map_scale"):
+            changes["map_scale"] = "fixed"  # it has no map, so that setting must not train it again
         recipe, stored_maps = load_recipe(self.design.detector, changes), None
         if arm.maps:
             folder = "maps" if self._maps_all_frames_alike(arm.maps) else "training-maps"
