@@ -3,11 +3,13 @@
 import io
 import logging
 import os
+import re
 import sys
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from warmsight import __version__
 from warmsight.errors import WarmsightError
@@ -44,10 +46,27 @@ def general_options(
     """Find people in thermal images and video."""
 
 
+class Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """A usage error repeats the argument at fault, which may be a camera's address with its password."""
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            if hasattr(error, "message"):
+                from warmsight.frames.sources import public_name
+
+                error.message = re.sub(r"\w+://.*@\S*", lambda found: public_name(found[0]), error.message)
+            raise
+
+
 def build_app(names: list[str]) -> typer.Typer:
     """Each command's file has a function, or a `typer.Typer` of subcommands, called `command`."""
     app = typer.Typer(
-        no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+        cls=Commands,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
     )
     app.callback()(general_options)
     for name in names:
