@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from warmsight import Detector
+from warmsight.datasets import read_frame
 from warmsight.evaluation.comparison import compare
-from warmsight.training.inputs import read_frame
 from warmsight.training.run import Run
 from warmsight.training.tasks import load_recipe
 from warmsight.training.train import train

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from warmsight.datasets import read_frame
 from warmsight.files import write_atomically
 from warmsight.frames.palettes import Palette, get_palette, many_hued_palettes
 from warmsight.frames.restoring import RESTORER, gather_clues
@@ -21,7 +22,6 @@ from warmsight.training.augment.sensor import through_jpeg
 from warmsight.training.export.int8_calibrated import fixed_range, to_int8
 from warmsight.training.export.tracing import OPSET
 from warmsight.training.hardware import has_bf16
-from warmsight.training.inputs import read_frame
 from warmsight.training.muon import Muon
 from warmsight.training.tasks import load_recipe
 from warmsight.training.training_sets import load_training_sets

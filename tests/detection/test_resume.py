@@ -1,6 +1,5 @@
 import json
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -15,6 +14,8 @@ import pytest
 from warmsight import Detections, Detector
 from warmsight.results.frame_result import FrameResult
 from warmsight.results.writer import ResultWriter
+
+resource = pytest.importorskip("resource")  # Windows has none
 
 JOB = ("frames", "gate.mp4", "--threads", "1", "--out", "people.txt")
 

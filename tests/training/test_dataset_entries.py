@@ -5,8 +5,8 @@ import cv2
 import numpy as np
 import pytest
 
+from warmsight.datasets import read_frame
 from warmsight.errors import UsageError
-from warmsight.training.inputs import read_frame
 from warmsight.training.tasks import load_recipe
 from warmsight.training.training_sets import check_names, load_training_sets
 

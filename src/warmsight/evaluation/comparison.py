@@ -168,11 +168,11 @@ def compare(
         results.append(Result(name, scores, {condition: {} for condition in conditions}, detections=found))
     if intervals and results:
         for condition in conditions:
-            _add_intervals(results, condition, samples)
+            add_intervals(results, condition, samples)
     return Comparison(protocol, results, list(conditions), false_alarms, samples)
 
 
-def _add_intervals(results: list[Result], condition: str, samples: Sequence[Sample]) -> None:
+def add_intervals(results: list[Result], condition: str, samples: Sequence[Sample]) -> None:
     draws = _bootstrap([result[condition] for result in results], samples)
     for position, result in enumerate(results):
         intervals = result.intervals[condition]

@@ -9,7 +9,7 @@ from scipy import stats
 
 from warmsight.datasets import Sample
 from warmsight.detection.detections import Detections
-from warmsight.evaluation.comparison import METRICS, Comparison, Interval, Result, _add_intervals, compare
+from warmsight.evaluation.comparison import METRICS, Comparison, Interval, Result, add_intervals, compare
 from warmsight.evaluation.protocols import Protocol
 from warmsight.evaluation.scoring import Scores
 
@@ -77,7 +77,7 @@ def compare_seeds(
         arms = [MeanScores([seed.results[n][condition] for seed in by_seed]) for n in range(len(results))]
         for result, scores in zip(results, arms, strict=True):
             result.scores[condition] = scores
-        _add_intervals(results, condition, samples)
+        add_intervals(results, condition, samples)
         for result, scores in zip(results, arms, strict=True):
             _widen(result.intervals[condition], scores, baseline=arms[0])
     return replace(by_seed[0], results=results)

@@ -7,13 +7,13 @@ import numpy as np
 from accelerate import PartialState
 from accelerate.utils import gather_object
 
+from warmsight.datasets import read_frame
 from warmsight.detection.detections import Detections
 from warmsight.detection.detector import Detector
 from warmsight.evaluation.saliency_scores import SaliencyScores, score_saliency
 from warmsight.evaluation.scoring import score
 from warmsight.models.model import Model
 from warmsight.saliency.pipeline import SaliencyMaker
-from warmsight.training.inputs import read_frame
 from warmsight.training.training_sets import TrainingSet
 
 LOWEST_SCORE = 0.02

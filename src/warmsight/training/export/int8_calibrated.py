@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import onnx
 
+from warmsight.datasets import read_frame
 from warmsight.errors import WarmsightError
 from warmsight.models.manifest import Resize
 from warmsight.runtime import import_onnxruntime
 from warmsight.training.export.int8_balance import correct_biases, equalise_channels, observe
 from warmsight.training.export.int8_stem import rewrite_stem
-from warmsight.training.inputs import read_frame
 from warmsight.training.training_sets import TrainingSet
 
 CALIBRATION_FRAMES = 96

@@ -5,7 +5,7 @@ normalise_features: true
 frozen: [backbone.stem*, backbone.stages_0.*, backbone.stages_1.*, "*.conv_dw.*"]  # slow gradients on a CPU
 companion: {model: default}
 width: 96
-steps: 4400
+steps: 3700
 batch_size: 5
 learning_rate: 0.0015
 backbone_rate: 0.05
