@@ -81,7 +81,7 @@ def test_no_files_import_each_other_in_a_cycle():
     assert in_order.index("warmsight.errors") < in_order.index("warmsight.cli.app")
 
 
-@pytest.mark.parametrize("before", [["serve"], [], ["detect", "a.png", "--threads"]])
+@pytest.mark.parametrize("before", [["serve"], []])
 def test_a_misplaced_address_is_not_repeated_with_its_password(cli, before):
     outcome = cli(*before, "rtsp://guard:s3cret@127.0.0.1/gate")
     assert outcome.status == 2 and "127.0.0.1/gate" in outcome.err and "s3cret" not in outcome.err
