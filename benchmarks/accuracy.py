@@ -19,7 +19,7 @@ from warmsight.models.model import SHIPPED, SHIPPED_NAMES
 
 UNSEEN = {"ward": "Ward", "seek-poses": "Seek poses", "kaist/sample": "KAIST sample", "zoo": "Zoo"}
 KNOWN = {"camel": "CAMEL", "msrs": "MSRS", "ltd": "LTD", "hit-uav": "HIT-UAV"}
-ON_NOBODY = 0.1  # boxes a frame that a threshold allows, as a mean over the unseen cameras
+ON_NOBODY = 1 / 8  # boxes a frame that a threshold allows, as a mean over the unseen cameras
 LYING, SEATED = 1.2, 0.6  # a label's width over its height, from which it counts as such
 
 
