@@ -49,7 +49,7 @@ class Palette:
         self.points = colours_to_points(colours)
         # How far along the palette each level lies. Rounding would lengthen steps of one level.
         steps = np.linalg.norm(np.diff(self.points[::5], axis=0), axis=1)
-        self.lengths = np.interp(np.arange(256), np.arange(0, 256, 5), np.append(0.0, np.cumsum(steps)))
+        self.lengths = np.interp(np.arange(256), np.arange(0, 256, 5), np.cumsum([0, *steps.tolist()]))
         self._can_restore = can_restore
         brightness = self.points[:, 0]
         self._brightest_yet = np.maximum.accumulate(brightness)
