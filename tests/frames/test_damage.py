@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from PIL import Image
 
@@ -69,6 +69,7 @@ def files(scene, flir_frame, with_segments):
         "a.raw",
     ],
 )
+@example(changes=[(152, 24)])  # makes the tiles of tiles.tif huge
 @given(changes=st.lists(st.tuples(st.integers(-200, 1400), st.integers(0, 255)), max_size=4))
 def test_changed_bytes_cost_little_memory_and_no_traceback(name, changes, files, tmp_path_factory):
     content = bytearray(files[name])

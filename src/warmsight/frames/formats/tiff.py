@@ -20,6 +20,7 @@ ALPHA = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 # These keep no size of their own, which could differ from the one that was checked.
 PLAIN_CODECS = {"NONE", "LZW", "DEFLATE", "ADOBE_DEFLATE", "PACKBITS", "LZMA", "ZSTD", "ZSTD_DEPRECATED"}
 MAX_PACKED = 50_000  # times; Zstandard on a flat frame comes nearest
+MAX_TILE_OVERHANG = 2048**2  # samples; a small page may lie in one large tile, which is unpacked whole
 
 logging.getLogger("tifffile").addHandler(logging.NullHandler())  # bad files are named by our own messages
 
@@ -63,6 +64,8 @@ def _check(page: TiffPage, file_size: int, path: Path) -> None:
     check_size(page.imagewidth, page.imagelength, path)
     if max(page.size, math.prod(page.chunks)) > MAX_CHANNELS * MAX_PIXELS:
         raise InputError(f"a page of shape {page.shape} is over the limit of {MAX_PIXELS:,} pixels", path)
+    if math.prod(page.chunks) > 4 * page.size + MAX_TILE_OVERHANG:
+        raise InputError(f"damaged: its tiles of {page.chunks} are far larger than its page", path)
     if page.dtype is None or page.dtype.kind == "c" or page.photometric == PHOTOMETRIC.SEPARATED:
         raise InputError("a TIFF must hold real numbers, as grey or RGB; save it as one of those", path)
     codec = COMPRESSION(page.compression).name
