@@ -16,7 +16,7 @@ from warmsight.training.weights import weights_in_graph
 @pytest.fixture(scope="module")
 def small():
     torch.manual_seed(0)
-    task = JointTask(load_recipe("accurate-start", {"backbone": "test_convnext2", "width": 32}))
+    task = JointTask(load_recipe("accurate", {"backbone": "test_convnext2", "width": 32}))
     network = task.build_network(pretrained=False).eval()
     for name, weight in network.named_parameters():
         if name.endswith("gamma"):  # it starts so small that the linear layers would not count

@@ -15,7 +15,7 @@ from safetensors.torch import load
 from warmsight import WarmsightError
 from warmsight.models.model import load_model
 from warmsight.training.in_memory_model import in_memory_model
-from warmsight.training.tasks import load_recipe
+from warmsight.training.tasks import inherit, load_recipe
 from warmsight.training.tasks.joint import JointTask
 from warmsight.training.train import train
 from warmsight.training.training_sets import load_training_sets
@@ -92,7 +92,8 @@ def test_two_processes_train_like_one_and_validate_each_frame_once(scenes, tiny,
     assert len(list((tmp_path / "tensorboard").iterdir())) == 1
     assert weights(tmp_path) != weights(run)
 
-    model, recipe = load_model(tmp_path), load_recipe(tiny)
+    model = load_model(tmp_path)
+    recipe = inherit(load_recipe(tiny), model)
     assert model.manifest.validation["ap50"] == pytest.approx(
         load_model(run).manifest.validation["ap50"], abs=0.1
     )

@@ -89,6 +89,7 @@ class JointNetwork(nn.Module):
         self.companion, self.companion_dropout = companion, companion_dropout
         if companion is not None:
             companion.requires_grad_(False).eval()
+            del companion.score_heads, companion.box_heads  # never run, so a graph would lack them
             self.from_companion = nn.ModuleList(_unit(2 * companion.width, width, 1) for _ in STRIDES)
 
     def train(self, mode: bool = True) -> Self:
