@@ -6,9 +6,10 @@ import pytest
 from warmsight import Detector
 from warmsight.boxes import iou_matrix
 from warmsight.frames.generated_scene import generate_scene
+from warmsight.models.model import SHIPPED_NAMES
 
 
-@pytest.mark.parametrize("model", ["default", "fast", "fine"])
+@pytest.mark.parametrize("model", SHIPPED_NAMES)
 @pytest.mark.parametrize("size", [(640, 512), (160, 120), (1280, 1024), (333, 251)])
 def test_finds_the_generated_people_at_any_size(model, size):
     frame, drawn = generate_scene(*size)
@@ -19,9 +20,9 @@ def test_finds_the_generated_people_at_any_size(model, size):
     assert frame[people.saliency > 0.5].mean() > 140
 
 
-def test_msrs_accuracy(cli, data):
-    outcome = cli("evaluate", data / "msrs", "--model", "default", "--json")
-    assert json.loads(outcome.out)["results"][0]["all"]["ap50"] >= 0.85
+def test_accuracy_on_real_frames(cli, data):
+    outcome = cli("evaluate", data / "hit-uav", "--model", "default", "--json")
+    assert json.loads(outcome.out)["results"][0]["all"]["ap50"] >= 0.75
 
 
 def test_demo_says_that_its_scene_is_generated(cli, tmp_path):

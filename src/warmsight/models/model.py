@@ -18,7 +18,7 @@ MANIFEST = "manifest.json"
 RUN_MODEL = "model"  # the folder in a training run that holds its result
 ONNX_METADATA_KEY = "warmsight"
 SHIPPED = Path(__file__).parent / "shipped"
-SHIPPED_NAMES = ("default", "fast", "fine")
+SHIPPED_NAMES = ("default", "fast", "fine", "accurate")
 MAX_FILE_BYTES = 2**31  # also ONNX's own limit
 
 
