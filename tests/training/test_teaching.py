@@ -8,8 +8,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from warmsight import Detector, UsageError, load_dataset
 from warmsight.boxes import iou_matrix
 from warmsight.frames.generated_scene import generate_scene
+from warmsight.training.joint_recipe import Teacher
 from warmsight.training.shipped_networks import load_network
 from warmsight.training.tasks import load_recipe
+from warmsight.training.teaching import REPEAT_GAP, Teaching
 from warmsight.training.train import train
 
 
@@ -22,6 +24,23 @@ def test_a_teacher_adds_its_loss(scenes, tiny, tmp_path):
     train([scenes], load_recipe(tiny, {"steps": 2, "teacher": {"model": "default"}}), tmp_path / "run")
     curves = EventAccumulator(str(tmp_path / "run/tensorboard")).Reload()
     assert curves.Scalars("loss/teacher")[0].value > 0.1
+
+
+def test_a_taught_crop_comes_back_and_the_teacher_sees_it_once():
+    teaching, seen = Teaching(Teacher(model="default", share=0.5, repeats=2)), []
+    teaching.network.register_forward_pre_hook(lambda _, crops: seen.append(len(crops[0])))
+
+    def batch(step):
+        crops = [teaching.generator(0, step, slot).normal(size=(1, 64, 64)) for slot in range(4)]
+        return torch.tensor(np.stack(crops), dtype=torch.float32)
+
+    teaching.output(batch(0))
+    remembered = teaching.output(batch(REPEAT_GAP))
+    assert torch.equal(batch(REPEAT_GAP)[0], batch(0)[1])
+    assert seen == [2, 1]
+    fresh = teaching.network(batch(REPEAT_GAP)[:2])
+    torch.testing.assert_close(remembered.levels[0].float(), fresh.levels[0], atol=0.5, rtol=0.05)
+    torch.testing.assert_close(remembered.mask_logits.float(), fresh.mask_logits, atol=0.5, rtol=0.05)
 
 
 def test_unlabelled_frames_are_labelled_once_and_trained_on(scenes, tiny, tmp_path):

@@ -34,6 +34,7 @@ class Teacher(Strict):
 
     model: str = "accurate"
     share: float = Field(default=0.25, gt=0, le=1)  # of each batch; the teacher is most of a step's cost
+    repeats: int = Field(default=1, ge=1, le=16)  # times that each taught crop is shown
     weight: float = Field(default=1, ge=0)
 
 

@@ -1,22 +1,20 @@
 """Training the joint network."""
 
-import math
 from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from warmsight.errors import UsageError
 from warmsight.models.manifest import DetectorStage
-from warmsight.networks.joint import JointGraph, JointNetwork, JointOutput
+from warmsight.networks.joint import JointGraph, JointNetwork
 from warmsight.networks.joint_loss import JointTargets, LossWeights, distillation_loss, joint_losses
-from warmsight.training.hardware import has_bf16
 from warmsight.training.inputs import DetectorTask
 from warmsight.training.joint_recipe import JointRecipe, Phase
 from warmsight.training.muon import Muon
-from warmsight.training.shipped_networks import build_network, load_network
+from warmsight.training.shipped_networks import build_network
 from warmsight.training.tasks.joint_examples import Example, JointExamples
+from warmsight.training.teaching import Teaching
 
 
 class JointTask(DetectorTask[JointRecipe]):
@@ -47,18 +45,15 @@ class JointTask(DetectorTask[JointRecipe]):
         return JointExamples(self.recipe, self.training_sets, self.read_input)
 
     @cached_property
-    def _teacher(self) -> JointNetwork | None:
-        if self.recipe.teacher is None:
-            return None
-        predictor = load_network(self.recipe.teacher.model)
-        if predictor.network.channels != 1 or predictor.last_is_map:
-            raise UsageError(f"teacher: {self.recipe.teacher.model} does not read thermal frames alone")
-        return predictor.network
+    def _teaching(self) -> Teaching | None:
+        return Teaching(self.recipe.teacher) if self.recipe.teacher else None
 
     def prepare(self) -> None:
-        _ = self._examples, self._teacher
+        _ = self._examples, self._teaching
 
     def example(self, step: int, slot: int, rng: np.random.Generator) -> tuple[str, Example]:
+        if self._teaching and slot < self._teaching.slots(self.batch_size(step)):
+            rng = self._teaching.generator(self.recipe.seed, step, slot)
         return self._examples.make(self._phase(step)[0], rng)
 
     def collate(self, examples: list[Example]) -> tuple[Tensor, JointTargets]:
@@ -75,16 +70,10 @@ class JointTask(DetectorTask[JointRecipe]):
         crops, targets = batch
         output, weights = network(crops), LossWeights(**self.recipe.losses.model_dump())
         losses = joint_losses(output, targets, weights)
-        if teacher := self.recipe.teacher:
-            taught = self._ask_teacher(crops[: math.ceil(teacher.share * len(crops))])
-            losses["teacher"] = teacher.weight * distillation_loss(output, taught, weights)
+        if teaching := self._teaching:
+            distance = distillation_loss(output, teaching.output(crops), weights)
+            losses["teacher"] = teaching.settings.weight * distance
         return losses
-
-    @torch.no_grad()
-    def _ask_teacher(self, crops: Tensor) -> JointOutput:
-        assert self._teacher is not None
-        with torch.autocast(crops.device.type, torch.bfloat16, enabled=has_bf16(crops.device)):
-            return self._teacher.to(crops.device)(crops)
 
     def optimiser(self, network: nn.Module) -> torch.optim.Optimizer:
         recipe = self.recipe
