@@ -83,3 +83,14 @@ def test_a_size_that_the_file_cannot_hold_is_refused(side, message, counts):
         content = content.replace(*(struct.pack("<HHII", tag, 4, 1, each) for each in (value, side)))
     with pytest.raises(InputError, match=message):
         decode_image(content, "a")
+
+
+@pytest.mark.parametrize("tile", [None, (32, 32)])
+@pytest.mark.parametrize("compression", [None, "lzw", "packbits"])
+def test_a_short_strip_or_tile_is_named(tile, compression, counts, tmp_path):
+    tifffile.imwrite(path := tmp_path / "a.tif", counts, compression=compression, tile=tile, rowsperstrip=16)
+    with tifffile.TiffFile(path, mode="r+b") as tiff:
+        lengths = tiff.pages.first.tags["TileByteCounts" if tile else "StripByteCounts"]
+        lengths.overwrite([lengths.value[0] // 2, *lengths.value[1:]])
+    with pytest.raises(InputError, match=r"a\.tif.*cut off or damaged"):
+        list(read_pages(path))

@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Iterator
+from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO
 
@@ -19,9 +20,21 @@ from warmsight.frames.limits import CUT_OFF, MAX_PIXELS, check_size
 ALPHA = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 # These keep no size of their own, which could differ from the one that was checked.
 PLAIN_CODECS = {"NONE", "LZW", "DEFLATE", "ADOBE_DEFLATE", "PACKBITS", "LZMA", "ZSTD", "ZSTD_DEPRECATED"}
-MAX_PACKED = 50_000  # times; Zstandard on a flat frame comes nearest
+PICTURE_CODECS = {"JPEG", "LERC", "WEBP"}
+MAX_COMPRESSION_RATIO = 50_000  # Zstandard on a flat frame comes nearest
 MAX_TILE_OVERHANG = 2048**2  # samples; a small page may lie in one large tile, which is unpacked whole
 
+_is_decoding = ContextVar("is_decoding", default=False)
+
+
+def _raise_logged_error(record: logging.LogRecord) -> bool:
+    """Recent versions of tifffile pad a short strip or tile, and only log it. Other callers keep that."""
+    if _is_decoding.get() and record.levelno >= logging.ERROR:
+        raise tifffile.TiffFileError(record.getMessage())
+    return True
+
+
+logging.getLogger("tifffile").addFilter(_raise_logged_error)
 logging.getLogger("tifffile").addHandler(logging.NullHandler())  # bad files are named by our own messages
 
 
@@ -69,10 +82,10 @@ def _check(page: TiffPage, file_size: int, path: Path) -> None:
     if page.dtype is None or page.dtype.kind == "c" or page.photometric == PHOTOMETRIC.SEPARATED:
         raise InputError("a TIFF must hold real numbers, as grey or RGB; save it as one of those", path)
     codec = COMPRESSION(page.compression).name
-    if codec not in PLAIN_CODECS and codec not in ("JPEG", "LERC", "WEBP"):
+    if codec not in PLAIN_CODECS | PICTURE_CODECS:
         raise InputError(f"TIFF with {codec} compression is not read; save it with LZW or Deflate", path)
     ends = [start + length for start, length in zip(page.dataoffsets, page.databytecounts, strict=True)]
-    room = file_size * (8 if codec == "NONE" else MAX_PACKED)
+    room = file_size * (8 if codec == "NONE" else MAX_COMPRESSION_RATIO)  # 1-bit pixels unpack to bytes
     if len(ends) < math.prod(page.chunked) or max(ends) > file_size or page.nbytes > room:
         raise InputError(CUT_OFF, path)
 
@@ -88,13 +101,21 @@ def _stored_frames(tiff: tifffile.TiffFile, page: TiffPage, path: Path) -> Itera
             dtype = np.dtype(page.dtype).newbyteorder(tiff.byteorder)
             yield tiff.filehandle.read_array(dtype, page.size).reshape(height, width, -1)
         return
-    planes = page.asarray(squeeze=False, maxworkers=1).reshape(page.shaped)
-    for layer in np.moveaxis(planes, 0, -1):
+    for layer in np.moveaxis(_decode(page), 0, -1):
         samples = layer.reshape(height, width, -1)
         if _are_frames(samples, page):
             yield from (samples[..., index, None] for index in range(samples.shape[2]))
         else:
             yield samples
+
+
+def _decode(page: TiffPage) -> np.ndarray:
+    """(planes, depth, H, W, samples)."""
+    token = _is_decoding.set(True)
+    try:
+        return page.asarray(squeeze=False, maxworkers=1).reshape(page.shaped)  # all on this thread
+    finally:
+        _is_decoding.reset(token)
 
 
 def _declared_frames(tiff: tifffile.TiffFile, page: TiffPage) -> int:
