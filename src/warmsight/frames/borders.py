@@ -11,9 +11,18 @@ THINNEST = 3  # lines; many sensors have a dead one or two
 WIDEST = 0.6  # of the frame, for the border on one side
 SMALLEST_PICTURE = 0.2  # of the frame's area
 EDGE_LINES = 3  # over which scaling and compression blur the picture's edge
-FILLED = 0.6  # share of the picture's first line that must stand out from the border
+SMALL_SIDE = 200  # up to here, they blur only one line
 MIN_SIDE = 24
+SAMPLES_PER_LINE = 48
+RINGING = 2  # levels that compression adds to an 8-bit border
+TOLERANCE = 1 / 8  # of the picture's usual contrast with the border; a pixel beyond it stands out
+MAX_BORDER_DRIFT = 1.0  # levels; a sky drifts more
+FILLED = 0.6  # share of the picture's first line that must stand out from the border
+MIN_RUN_DIVISOR = 6  # the picture goes on for a sixth of the frame, and a caption does not
 MAX_CAPTION_SHARE = 0.1  # of the border's last line that may stand out
+# A blended line is followed by a rise of this share of the contrast, these usual steps and these levels.
+BLEND_SHARE, BLEND_STEPS, BLEND_LEVELS = 0.1, 3, 2
+FLOAT_LIMIT = 1e30  # stands for NaN and infinity; differences of it do not overflow
 
 
 def find_picture(pixels: np.ndarray) -> Region | None:
@@ -78,39 +87,54 @@ def _as_plane(pixels: np.ndarray) -> np.ndarray:
         return cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
     if pixels.dtype == np.uint8:
         return pixels
-    return np.nan_to_num(pixels.astype(np.float32), nan=-1e30).clip(-1e30, 1e30)
+    return np.nan_to_num(pixels.astype(np.float32), nan=-FLOAT_LIMIT).clip(-FLOAT_LIMIT, FLOAT_LIMIT)
 
 
 def _border_lines(lines: np.ndarray) -> int:
     """How many of the first lines are border. It may hold captions and a scale bar."""
     if min(lines.shape) < MIN_SIDE or not _is_flat(lines[0]):
         return 0
+    is_8_bit = lines.dtype == np.uint8
     level = np.float32(np.sort(lines[0])[lines.shape[1] // 2])
-    sample = np.abs(lines[:, :: lines.shape[1] // 48 + 1] - level)
-    unlike = sample[::4][sample[::4] > (2 if lines.dtype == np.uint8 else 0)]
+    contrast = np.abs(lines[:, :: lines.shape[1] // SAMPLES_PER_LINE + 1] - level)
+    unlike = contrast[::4][contrast[::4] > (RINGING if is_8_bit else 0)]
     if not len(unlike):
         return 0
-    tolerance = float(np.median(unlike)) / 8
-    stands_out = sample > tolerance
-    shares = stands_out.sum(axis=1) / max(stands_out.any(axis=0).sum(), 1)
-    goes_on = sliding_window_view(shares, len(lines) // 6).min(axis=1) >= FILLED / 2
-    starts = np.flatnonzero(goes_on & (shares[: len(goes_on)] >= FILLED))
-    if not len(starts) or not THINNEST <= (edge := int(starts[0])) <= WIDEST * len(lines):
+    tolerance = TOLERANCE * float(np.median(unlike))
+    shares = _shares_of_width(contrast > tolerance)
+    edge = _first_picture_line(shares)
+    if not THINNEST <= edge <= WIDEST * len(lines):
         return 0
-    outside = max(edge - (EDGE_LINES if len(lines) > 200 else 1), 0)
+    outside = max(edge - (EDGE_LINES if len(lines) > SMALL_SIDE else 1), 0)
     # A sky fades into the scene, or shows its gradient; a border does neither.
-    is_abrupt = (
-        shares[outside] < MAX_CAPTION_SHARE and np.median(sample[edge + 1] - sample[outside]) > tolerance
-    )
-    if not is_abrupt or np.median(sample[: outside + 1]) > min(1.0, tolerance / 2):
+    edge_step = np.median(contrast[edge + 1] - contrast[outside])
+    is_abrupt = shares[outside] < MAX_CAPTION_SHARE and edge_step > tolerance
+    if not is_abrupt or np.median(contrast[: outside + 1]) > min(MAX_BORDER_DRIFT, tolerance / 2):
         return 0
-    for clear in range(outside, -1, -1):
-        if np.abs(lines[clear] - level).max() <= max(tolerance, NOISE * (lines.dtype == np.uint8)):
-            return edge + _blended_lines(sample[edge:]) if clear == outside else clear
+    # Whatever touches the picture stays with it, up to the last line that is clear.
+    clear_within = max(tolerance, NOISE if is_8_bit else 0)
+    for line in range(outside, -1, -1):
+        if np.abs(lines[line] - level).max() <= clear_within:
+            return edge + _blended_lines(contrast[edge:]) if line == outside else line
     return 0
 
 
-def _blended_lines(departures: np.ndarray) -> int:
-    """How many of the picture's first lines are still mixed with the border."""
-    steps = np.median(np.diff(departures[:5], axis=0), axis=1)
-    return int(np.count_nonzero(steps[:2] > 0.1 * np.median(departures[3]) + 3 * abs(steps[-1]) + 2))
+def _shares_of_width(stands_out: np.ndarray) -> np.ndarray:
+    """For each line, how much of the picture's width stands out. Bars at its sides do not count."""
+    picture_width = max(stands_out.any(axis=0).sum(), 1)
+    return stands_out.sum(axis=1) / picture_width
+
+
+def _first_picture_line(shares: np.ndarray) -> int:
+    """The first filled line that a long run of half-filled ones follows; 0 if there is none."""
+    runs = sliding_window_view(shares, len(shares) // MIN_RUN_DIVISOR)
+    is_start = (runs[:, 0] >= FILLED) & (runs.min(axis=1) >= FILLED / 2)
+    return int(is_start.argmax())
+
+
+def _blended_lines(contrast: np.ndarray) -> int:
+    """How many of the picture's first two lines are still mixed with the border."""
+    rises = np.median(np.diff(contrast[:5], axis=0), axis=1)
+    full_contrast, usual_step = np.median(contrast[3]), abs(rises[-1])
+    min_rise = BLEND_SHARE * full_contrast + BLEND_STEPS * usual_step + BLEND_LEVELS
+    return int(np.count_nonzero(rises[:2] > min_rise))

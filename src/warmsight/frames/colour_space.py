@@ -7,6 +7,8 @@ import numpy as np
 
 WEIGHTS = np.array([1, 0.5, 0.5], np.float32)  # Y, Cr, Cb: compression keeps brightness best
 EDGE = 14  # levels between neighbours
+EDGE_WEIGHT = 0.02  # of a pixel at an edge, where colours bleed into ones that no palette has
+NEIGHBOUR_GAP = 2  # pixels; compression gives nearer ones the same colour
 
 
 def colours_to_points(colours: np.ndarray) -> np.ndarray:
@@ -26,27 +28,46 @@ def squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return distances
 
 
+def _neighbouring_pixels(picture: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """(2, height, width, 3): a grid of the picture's pixels, and the diagonal neighbour of each."""
+    height, width = picture.shape[:2]
+    gap = min(NEIGHBOUR_GAP, height - 1, width - 1)
+    views = picture[: height - gap, : width - gap], picture[gap:, gap:]
+    return np.stack([cv2.resize(view, size, interpolation=cv2.INTER_NEAREST) for view in views])
+
+
 class ColourSample:
-    """The distinct colours of a BGR picture, and which of them lie side by side in it."""
+    """The distinct colours of a BGR picture, and which of them lie side by side in it.
+
+    Attributes:
+        colours: (N, 3) uint8 BGR, the mean of each occupied bin of a 16×16×16 histogram.
+        points: (N, 3), the same in colour space.
+        counts: (N,) pixels.
+        weights: (N,), each colour's say in a fit. They add up to 1.
+        neighbours: (2, pairs) rows of `colours`.
+    """
 
     def __init__(self, picture: np.ndarray, size: tuple[int, int] = (96, 72)) -> None:
-        gap = min(2, min(picture.shape[:2]) - 1)  # compression gives two pixels one colour
-        views = picture[: len(picture) - gap, : picture.shape[1] - gap], picture[gap:, gap:]
-        pixels = np.concatenate([cv2.resize(view, size, interpolation=cv2.INTER_NEAREST) for view in views])
-        blue, green, red = pixels.reshape(-1, 3).astype(np.intp).T >> 4
-        cells = blue << 8 | green << 4 | red
-        counts = np.bincount(cells)
-        present = np.flatnonzero(counts)
-        sums = [np.bincount(cells, channel)[present] for channel in pixels.reshape(-1, 3).T]
-        self.counts = counts[present]
-        self.colours = (np.stack(sums, axis=1) / self.counts[:, None]).round().astype(np.uint8)
+        pairs = _neighbouring_pixels(picture, size)
+        channels = pairs.reshape(-1, 3).T
+        blue, green, red = channels.astype(np.intp) >> 4
+        bins = blue << 8 | green << 4 | red
+        histogram = np.bincount(bins)
+        occupied = np.flatnonzero(histogram)
+        self.counts = histogram[occupied]
+
+        sums = np.stack([np.bincount(bins, channel)[occupied] for channel in channels], axis=1)
+        self.colours = (sums / self.counts[:, None]).round().astype(np.uint8)
         self.points = colours_to_points(self.colours)
-        # At edges, colours bleed into ones that no palette has. Elsewhere, a few hot pixels still count.
-        change = cv2.cvtColor(cv2.absdiff(pixels[: size[1]], pixels[size[1] :]), cv2.COLOR_BGR2GRAY)
-        even_counts = np.bincount(cells, np.tile(change.ravel() < EDGE, 2))[present]
-        weights = (even_counts + 0.02 * self.counts) / np.sqrt(self.counts)
+
+        is_smooth = cv2.cvtColor(cv2.absdiff(pairs[0], pairs[1]), cv2.COLOR_BGR2GRAY).ravel() < EDGE
+        smooth_counts = np.bincount(bins, np.tile(is_smooth, 2))[occupied]
+        # By the root of its count, so that a few hot pixels still have a say.
+        weights = (smooth_counts + EDGE_WEIGHT * self.counts) / np.sqrt(self.counts)
         self.weights = weights / weights.sum()
-        self.neighbours = (np.cumsum(counts > 0) - 1)[cells].reshape(2, -1)  # rows of `colours`, in pairs
+
+        row_of_bin = np.cumsum(histogram > 0) - 1
+        self.neighbours = row_of_bin[bins].reshape(2, -1)
 
     def swapped(self) -> "ColourSample":
         """As if the picture were RGB."""

@@ -2,12 +2,14 @@
 
 import numpy as np
 
-EDGE_ROWS = 4  # may hold telemetry, which is no evidence
+TELEMETRY_ROWS = 4  # at the top or the bottom, in which some cameras write their settings
+SAMPLE_ROWS = 24
 SMOOTH = 64  # a mean step between neighbours that swapped bytes never give
 SWAPPED_ROUGHNESS = 6  # times as rough as in the right order, at least
 PURE_NOISE = 3600  # a mean step; random numbers give 3,840
 NOISE_ROUGHNESS = 1.5  # in place of SWAPPED_ROUGHNESS, for pure noise
-MAX_STEP = 4096
+MAX_STEP = 4096  # so that dead pixels add little to a mean step
+MIN_WRAPPED_VALUES = 4  # distinct ones at each end of the range; a saturated or masked area has one
 MIN_STEP_SHARE = 0.05  # of neighbours that differ; a frame with fewer is too flat to judge
 
 
@@ -31,20 +33,28 @@ def without_rollover(counts: np.ndarray) -> np.ndarray:
     rows = _sample_rows(counts)
     if 2 * _span(rows.view(other)) >= _span(rows):
         return counts
-    # A saturated or masked area is one value at an end of the range; a wrapped scene has many at both.
     wrapped = rows != rows.view(other)
-    if min(len(np.unique(rows[part])) for part in (wrapped, ~wrapped)) < 4:
+    if min(len(np.unique(rows[part])) for part in (wrapped, ~wrapped)) < MIN_WRAPPED_VALUES:
         return counts
     return counts.view(other)
 
 
+def has_room_for_telemetry(counts: np.ndarray) -> bool:
+    return len(counts) > 4 * TELEMETRY_ROWS
+
+
+def inner_rows(counts: np.ndarray) -> np.ndarray:
+    """The rows that cannot be telemetry."""
+    return counts[TELEMETRY_ROWS:-TELEMETRY_ROWS] if has_room_for_telemetry(counts) else counts
+
+
 def _sample_rows(counts: np.ndarray) -> np.ndarray:
-    inner = counts[EDGE_ROWS:-EDGE_ROWS] if len(counts) > 4 * EDGE_ROWS else counts
-    return inner[:: len(inner) // 24 + 1]
+    inner = inner_rows(counts)
+    return inner[:: len(inner) // SAMPLE_ROWS + 1]
 
 
 def _steps(rows: np.ndarray) -> np.ndarray:
-    """Sizes of the steps between neighbours. They wrap as the counts may, and dead pixels add little."""
+    """Sizes of the steps between neighbours. They wrap as the counts may."""
     steps = np.diff(rows, append=rows[:, -1:]).astype(np.int16)
     return np.minimum(np.abs(steps).view(np.uint16), MAX_STEP)
 

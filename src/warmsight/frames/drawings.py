@@ -10,6 +10,8 @@ import numpy as np
 
 MARK = "Boxes drawn by warmsight"
 HEAD = 4096  # bytes within which the mark stands
+PNG_HEADER_BYTES, JPEG_HEADER_BYTES = 33, 20  # the signature, and the IHDR chunk or the JFIF segment
+JPEG_COMMENT = 0xFFFE
 
 
 def encode_drawing(picture: np.ndarray, suffix: str) -> bytes:
@@ -18,8 +20,9 @@ def encode_drawing(picture: np.ndarray, suffix: str) -> bytes:
     if suffix == ".png":
         chunk = b"tEXtComment\0" + MARK.encode()
         comment = struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
-        return content[:33] + comment + content[33:]
-    return content[:20] + struct.pack(">HH", 0xFFFE, len(MARK) + 2) + MARK.encode() + content[20:]
+        return content[:PNG_HEADER_BYTES] + comment + content[PNG_HEADER_BYTES:]
+    comment = struct.pack(">HH", JPEG_COMMENT, len(MARK) + 2) + MARK.encode()
+    return content[:JPEG_HEADER_BYTES] + comment + content[JPEG_HEADER_BYTES:]
 
 
 def is_drawing(path: str | Path) -> bool:
@@ -31,7 +34,8 @@ def is_drawing(path: str | Path) -> bool:
 
 def without_drawings(paths: list[str]) -> list[str]:
     """The originals among `paths`, or all if there is none. One file of a folder tells if it needs a look."""
-    one_of_each = {os.path.dirname(path): path for path in paths}  # noqa: PTH120
-    doubtful = {folder for folder, path in one_of_each.items() if is_drawing(path)}
-    originals = [path for path in paths if not (os.path.dirname(path) in doubtful and is_drawing(path))]  # noqa: PTH120
+    folder_of = {path: os.path.dirname(path) for path in paths}  # noqa: PTH120
+    one_of_each = {folder: path for path, folder in folder_of.items()}
+    with_drawings = {folder for folder, path in one_of_each.items() if is_drawing(path)}
+    originals = [path for path in paths if not (folder_of[path] in with_drawings and is_drawing(path))]
     return originals or paths

@@ -15,7 +15,7 @@ from warmsight.frames.palette_choice import (
     choose_reading,
     coloured_share,
 )
-from warmsight.frames.palettes import erase_captions, get_palette
+from warmsight.frames.palettes import IRONBLACK, erase_captions, get_palette
 from warmsight.frames.polarity import MIN_LOG_ODDS
 
 log = logging.getLogger(__name__)
@@ -47,18 +47,19 @@ class FalseColour:
     def reading(self, picture: np.ndarray) -> Reading:
         """How to read the sequence's next picture."""
         share = coloured_share(picture)
-        is_ironblack = self._reading is not None and self._reading.name == "ironblack"  # half of it is grey
-        if self._stated == "none" or not (share or is_ironblack or self._stated == "ironblack"):
+        is_mostly_grey = share < MOSTLY_GREY
+        previous = self._reading.name if self._reading else None
+        if self._stated == "none" or (not share and IRONBLACK not in (previous, self._stated)):
             return Reading(BRIGHTNESS)
         if self._stated != "auto":
-            if share < MOSTLY_GREY and self._stated != "ironblack":
+            if is_mostly_grey and self._stated != IRONBLACK:
                 return Reading(BRIGHTNESS)
             is_rgb = self._either_order and self._steady(picture).is_rgb
             return Reading(self._stated, get_palette(self._stated), is_rgb)
-        was_grey = self._reading is not None and self._reading.name == BRIGHTNESS and self._was_mostly_grey
-        if (share < MOSTLY_GREY) != was_grey and not is_ironblack:  # the camera has been switched over
+        was_read_as_grey = previous == BRIGHTNESS and self._was_mostly_grey
+        if is_mostly_grey != was_read_as_grey and previous != IRONBLACK:  # the camera has been switched over
             self._reading = None
-        self._was_mostly_grey = share < MOSTLY_GREY
+        self._was_mostly_grey = is_mostly_grey
         return self._steady(picture)
 
     def min_log_odds(self, reading: Reading, picture: np.ndarray) -> float:

@@ -47,11 +47,9 @@ def file_kind(path: str, dump_size: tuple[int, int] | None) -> Literal["stills",
 def holds_frames(path: str, dump_size: tuple[int, int] | None) -> bool:
     """Whether a file in a folder looks like a picture or a recording, even one that cannot be read."""
     suffix = PurePath(path).suffix.lower()
-    if (
-        suffix in SUFFIXES
-        or suffix in unread.BY_SUFFIX
-        or (dump_size and suffix in PERHAPS_DUMP_SUFFIXES - {""})
-    ):
+    if suffix in SUFFIXES or suffix in unread.BY_SUFFIX:
+        return True
+    if dump_size and suffix and suffix in PERHAPS_DUMP_SUFFIXES:
         return True
     if suffix in NEVER_FRAMES or suffix.endswith(("~", "_original")) or not Path(path).is_file():
         return False

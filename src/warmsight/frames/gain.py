@@ -1,35 +1,67 @@
 """From raw counts or temperatures to 8 bits, without letting faults or fires wash the people out."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
+from warmsight.frames.counts import inner_rows
 from warmsight.frames.lookup import look_up
+from warmsight.frames.sensor_faults import as_count, repair
 
 # Distances are in spreads: the width of the narrowest band of values that holds the bulk of the scene.
-BULK, MAJORITY = 2 / 3, 0.52
+BULK = 2 / 3  # of the frame
 WARM, WIDEST = 0.4, 4.0  # a spread is at most WIDEST times that of the warmest part of the scene
+COLDEST, FIRE = 8.0, 30.0  # nothing further from the bulk than these has a say in the gain
+SAMPLE_PIXELS = 12_000
+
+# The tone curve.
 COLD_KNEE = 0.5  # beyond a knee the curve flattens; people are seldom on the cold side
 HOT_KNEES = np.array([0.5, 1, 2, 4, 6])
 HOT_VARIANCE = 1.5  # the hot knee is lowered until hot things add no more than this to the frame's variance
-COLDEST, FIRE = 8.0, 30.0  # nothing further from the bulk than these has a say in the gain
-APART = 6.0  # a large area this far above most of the frame is no part of the scene's bulk
+ONE_BLACK_IN = 1000  # pixels; the coldest are clipped
+GLOW_DIVISOR = 12  # a fire's glow is taken to span a twelfth of the frame's height
+MIN_RANGE, MIN_RANGE_IN_NOISE = 2, 40  # beside a fire, white stays this far above the centre, by both
+LEVELS = 4096
+
+# Masked and saturated areas.
 PLATEAU = 0.01  # a share of the frame with its lowest or highest value is masked or saturated
 MIN_SCENE_SHARE = 0.15  # of the frame; with less between the plateaus, they are the scene
-MIN_HOT_SHARE = 0.1  # of the frame; a smaller hot area does not disturb the bulk
-MIN_RANGE_IN_NOISE = 40  # beside a fire, white stays this many times the noise above the centre
-SAMPLE_PIXELS = 12_000
+ONE_OUTLIER_IN = 20  # pixels, at each end of the scene's range
+NO_DATA_BELOW, NO_DATA_ABOVE = 2 * COLDEST, 2 * FIRE  # a plateau this far off is no measurement
+MIN_CORE_TO_GLOW = 10  # in area; without its core, a fire's glow is a ring that looks like a person
 FULL_14_BITS = 16383
-TELEMETRY_ROWS = 4
-LEVELS = 4096
-SMOOTHING = 0.1  # a new frame's share in the gain of a sequence
-STEPS = np.array([-1, 0, 1])  # to a pixel's neighbours
+
+# Hot walls and flames.
+MAJORITY = 0.52  # in place of BULK, as the hot area may fill nearly half of the frame
+APART = 6.0  # a large area this far above most of the frame is no part of the scene's bulk
+MIN_HOT_SHARE = 0.1  # of the frame; a smaller hot area does not disturb the bulk
+SAMPLE_ROWS = 48
+NOISE_AND_DETAIL = (0.5, 0.97)  # quantiles of the steps between neighbours
+MAX_WALL_DETAIL = 2  # times that of the cooler part; with more, the hot area is the scene
+MIN_GROUND_SHARE = 0.7  # of the frame's lowest sixth; a hot area that fills it is the ground
+MIN_SPREAD_IN_NOISE = 3  # a cooler part with less is an empty sky
+
+# A sequence.
+SMOOTHING = 0.1  # a new frame's share in the gain
+MAX_CHANGE = 2  # a factor in the spread or the hot range, beyond which the gain jumps
+
+
+class ToneCurve(NamedTuple):
+    """In counts, but for the knee."""
+
+    low: float  # black
+    centre: float
+    high: float  # white
+    spread: float
+    hot_knee: float
 
 
 class Gain:
     """Automatic gain that is steady over the frames of one sequence."""
 
     def __init__(self) -> None:
-        self._window: np.ndarray | None = None  # low, centre, high, spread, hot knee
+        self._curve: ToneCurve | None = None
 
     def __call__(self, counts: np.ndarray) -> np.ndarray:
         """(H, W) uint8 from (H, W) uint16 or float32 counts, which it overwrites."""
@@ -40,23 +72,25 @@ class Gain:
         centre, spread = _scene(_without_hot_area(measured, counts))
         if len(measured) < len(sample):
             _blank_plateaus(counts, sample, measured, centre, spread)
-        window = _window(counts, _mend(counts, centre, spread), centre, spread)
+        smooth = repair(counts, centre, spread, extreme=FIRE * spread)
+        curve = _fit_curve(counts, smooth, centre, spread)
         # A shutter or a cut can move the whole scene at once; following slowly would blind the detector.
-        if self._window is not None and _alike(window, self._window):
-            window = self._window + SMOOTHING * (window - self._window)
-        self._window = window
-        return _tone(counts, *window)
+        if self._curve is not None and _alike(curve, self._curve):
+            before = np.array(self._curve)
+            curve = ToneCurve(*(before + SMOOTHING * (np.array(curve) - before)))
+        self._curve = curve
+        return _apply_curve(counts, *curve)
 
 
 def linear_gain(counts: np.ndarray, low: float, high: float) -> np.ndarray:
     """(H, W) uint8 in which `low` is black and `high` is white."""
-    return (np.nan_to_num((counts - float(low)) * (255 / (high - low))).clip(0, 255) + 0.5).astype(np.uint8)
+    levels = np.nan_to_num((counts - float(low)) * (255 / (high - low)))
+    return (levels.clip(0, 255) + 0.5).astype(np.uint8)
 
 
 def _sorted_sample(counts: np.ndarray) -> np.ndarray:
     step = max(int((counts.size / SAMPLE_PIXELS) ** 0.5), 1)
-    inner = counts[TELEMETRY_ROWS:-TELEMETRY_ROWS] if len(counts) > 4 * TELEMETRY_ROWS else counts
-    sample = inner[::step, ::step].astype(np.float32)
+    sample = inner_rows(counts)[::step, ::step].astype(np.float32)
     return np.sort(sample[np.isfinite(sample)])
 
 
@@ -67,7 +101,7 @@ def _without_plateaus(sample: np.ndarray) -> np.ndarray:
     if len(inner) < MIN_SCENE_SHARE * len(sample):
         return sample
     # One that the scene's values run up to is only the end of the camera's range.
-    tail = len(inner) // 20
+    tail = len(inner) // ONE_OUTLIER_IN
     low, high = float(inner[tail]), float(inner[-1 - tail])
     is_masked = first > PLATEAU * len(sample) and low - float(sample[0]) > high - low
     is_saturated = end < (1 - PLATEAU) * len(sample) and float(sample[-1]) - high > high - low
@@ -79,13 +113,13 @@ def _blank_plateaus(
 ) -> None:
     """Give areas without data the scene's level. A person who passes the end of a narrow range stays."""
     lowest, highest = float(sample[0]), float(sample[-1])
-    if lowest < min(measured[0], centre - 2 * COLDEST * spread):
-        counts[counts <= _as_count(lowest, counts)] = centre
-    is_saturated = highest == FULL_14_BITS or highest > max(FULL_14_BITS, centre + 2 * FIRE * spread)
-    # Without its core, the glow around a fire would be a ring, which looks more like a person than the fire.
-    glowing = np.count_nonzero(measured > (centre + highest) / 2)
-    if is_saturated and np.count_nonzero(sample > measured[-1]) > 10 * glowing:
-        counts[counts >= _as_count(highest, counts)] = centre
+    if lowest < min(measured[0], centre - NO_DATA_BELOW * spread):
+        counts[counts <= as_count(lowest, counts)] = centre
+    is_saturated = highest == FULL_14_BITS or highest > max(FULL_14_BITS, centre + NO_DATA_ABOVE * spread)
+    core = np.count_nonzero(sample > measured[-1])
+    glow = np.count_nonzero(measured > (centre + highest) / 2)
+    if is_saturated and core > MIN_CORE_TO_GLOW * glow:
+        counts[counts >= as_count(highest, counts)] = centre
 
 
 def _without_hot_area(sample: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -95,19 +129,22 @@ def _without_hot_area(sample: np.ndarray, counts: np.ndarray) -> np.ndarray:
     cool, hot = np.split(sample, [np.searchsorted(sample, limit)])
     if len(hot) < MIN_HOT_SHARE * len(sample):
         return sample
-    rows = counts[:: len(counts) // 48 + 1].astype(np.float32)
-    is_hot, is_cool = rows > limit, (rows >= sample[0]) & (rows <= limit)
-    cool_noise, cool_detail = _steps(rows, is_cool)
-    is_wall = _steps(rows, is_hot)[1] < 2 * cool_detail
-    is_ground = is_hot[-len(rows) // 6 :].mean() > 0.7
-    is_fire = hot[len(hot) // 10] > centre + FIRE / 2 * spread and spread > 3 * cool_noise and not is_ground
+    rows = counts[:: len(counts) // SAMPLE_ROWS + 1].astype(np.float32)
+    is_hot = rows > limit
+    is_cool = (rows >= sample[0]) & (rows <= limit)
+    cool_noise, cool_detail = _noise_and_detail(rows, is_cool)
+    _, hot_detail = _noise_and_detail(rows, is_hot)
+    is_wall = hot_detail < MAX_WALL_DETAIL * cool_detail
+    is_ground = is_hot[-len(rows) // 6 :].mean() > MIN_GROUND_SHARE
+    is_very_hot = hot[len(hot) // 10] > centre + FIRE / 2 * spread  # nine tenths of it
+    is_fire = is_very_hot and spread > MIN_SPREAD_IN_NOISE * cool_noise and not is_ground
     return cool if is_wall or is_fire else sample
 
 
-def _steps(rows: np.ndarray, area: np.ndarray) -> np.ndarray:
+def _noise_and_detail(rows: np.ndarray, area: np.ndarray) -> np.ndarray:
     """The usual and the strongest steps between neighbours in an area, but for faults and its outline."""
     steps = np.abs(np.diff(rows))[area[:, 1:] & area[:, :-1]]
-    return np.quantile(steps, (0.5, 0.97)) if len(steps) else np.zeros(2)
+    return np.quantile(steps, NOISE_AND_DETAIL) if len(steps) else np.zeros(2)
 
 
 def _scene(sample: np.ndarray) -> tuple[float, float]:
@@ -126,72 +163,44 @@ def _bulk(sample: np.ndarray, most: float = BULK) -> tuple[float, float]:
         start = int(widths.argmin())
         if widths[start] > 0:
             return float(sample[start + count // 2]), float(widths[start])
-    return float(sample[0]), max(abs(float(sample[0])) * 1e-3, 1e-3)
+    return float(sample[0]), max(abs(float(sample[0])) * 1e-3, 1e-3)  # a flat frame
 
 
-def _mend(counts: np.ndarray, centre: float, spread: float) -> np.ndarray:
-    """Replace NaN, telemetry rows, and dead or hot pixels, in place. Gives the frame's 3×3 median."""
-    if counts.dtype != np.uint16:
-        np.copyto(counts, centre, where=~np.isfinite(counts))
-    if len(counts) > 4 * TELEMETRY_ROWS:
-        _replace_telemetry(counts, spread)
-        _replace_telemetry(counts[::-1], spread)
-    smooth = cv2.medianBlur(counts, 3)
-    # Real detail, such as a small head, stands beside other contrast; a faulty pixel stands alone.
-    departure = cv2.absdiff(counts, smooth)
-    rows, columns = np.divmod(np.flatnonzero(departure > _as_count(2 * spread, counts)), counts.shape[1])
-    around = np.ravel_multi_index(
-        (rows + STEPS[:, None, None], columns + STEPS[:, None]), counts.shape, "clip"
-    )
-    faulty = departure[rows, columns] > 2 * spread + np.ptp(smooth.take(around), axis=(0, 1))
-    places = rows[faulty], columns[faulty]
-    counts[places] = smooth[places]
-    return smooth
-
-
-def _replace_telemetry(counts: np.ndarray, spread: float) -> None:
-    """Overwrite the first rows, up to one that is unlike the next as rows of a picture never are."""
-    steps = np.sort(np.abs(np.diff(counts[: 2 * TELEMETRY_ROWS + 1].astype(np.float32), axis=0)))
-    medians, highest = steps[:, counts.shape[1] // 2], steps[:, counts.shape[1] * 49 // 50]
-    usual = medians[TELEMETRY_ROWS:].max() + 0.01 * spread
-    is_break = medians > min(2 * spread, 10 * usual)
-    is_break |= highest > FIRE * spread + highest[TELEMETRY_ROWS:].max()
-    if len(breaks := np.flatnonzero(is_break[:TELEMETRY_ROWS])):
-        counts[: breaks[-1] + 1] = counts[breaks[-1] + 1]
-
-
-def _as_count(value: float, counts: np.ndarray) -> float:
-    """A whole number for whole counts, so that comparing with it does not convert the frame."""
-    return int(np.clip(value, 0, 65535)) if counts.dtype == np.uint16 else float(value)
-
-
-def _window(counts: np.ndarray, smooth: np.ndarray, centre: float, spread: float) -> np.ndarray:
+def _fit_curve(counts: np.ndarray, smooth: np.ndarray, centre: float, spread: float) -> ToneCurve:
     sample = _sorted_sample(smooth)
-    low, high = max(float(sample[len(sample) // 1000]), centre - COLDEST * spread), float(smooth.max())
-    if high > centre + FIRE * spread:
-        # The hottest thing away from the fire and its glow sets the top, which stays well above the noise.
-        glow = np.ones((len(smooth) // 12 + 1,) * 2, np.uint8)
-        elsewhere = cv2.erode((smooth <= _as_count(centre + FIRE * spread, smooth)).view(np.uint8), glow)
-        noise = cv2.mean(cv2.absdiff(counts, smooth), elsewhere)[0]
-        hottest = cv2.minMaxLoc(smooth, elsewhere)[1] if elsewhere.any() else high
-        high = max(hottest, centre + 2 * spread, centre + MIN_RANGE_IN_NOISE * noise)
+    low = max(float(sample[len(sample) // ONE_BLACK_IN]), centre - COLDEST * spread)
+    high = _white_point(counts, smooth, centre, spread)
     heat = (sample[::8].clip(centre, max(high, centre)) - centre) / spread
     variances = np.square(_bend(heat, HOT_KNEES[:, None])).mean(axis=1)
     hot_knee = np.interp(HOT_VARIANCE, variances, HOT_KNEES)
-    return np.array([low, centre, max(high, low + spread), spread, hot_knee])
+    return ToneCurve(*np.array([low, centre, max(high, low + spread), spread, hot_knee]))
+
+
+def _white_point(counts: np.ndarray, smooth: np.ndarray, centre: float, spread: float) -> float:
+    """The hottest count away from any fire and its glow."""
+    hottest, fire = float(smooth.max()), centre + FIRE * spread
+    if hottest <= fire:
+        return hottest
+    glow = np.ones((len(smooth) // GLOW_DIVISOR + 1,) * 2, np.uint8)
+    elsewhere = cv2.erode((smooth <= as_count(fire, smooth)).view(np.uint8), glow)
+    if elsewhere.any():
+        hottest = cv2.minMaxLoc(smooth, elsewhere)[1]
+    noise = cv2.mean(cv2.absdiff(counts, smooth), elsewhere)[0]
+    return max(hottest, centre + MIN_RANGE * spread, centre + MIN_RANGE_IN_NOISE * noise)
 
 
 def _bend(distance: np.ndarray, knee: np.ndarray) -> np.ndarray:
     return knee * np.arcsinh(distance / knee)
 
 
-def _alike(window: np.ndarray, before: np.ndarray) -> bool:
-    (_, centre, high, spread), (_, old_centre, old_high, old_spread) = window[:4], before[:4]
-    much_hotter = high - centre > 2 * (old_high - old_centre)
-    return abs(centre - old_centre) < old_spread and 0.5 < spread / old_spread < 2 and not much_hotter
+def _alike(now: ToneCurve, before: ToneCurve) -> bool:
+    has_same_level = abs(now.centre - before.centre) < before.spread
+    has_same_spread = 1 / MAX_CHANGE < now.spread / before.spread < MAX_CHANGE
+    is_much_hotter = now.high - now.centre > MAX_CHANGE * (before.high - before.centre)
+    return has_same_level and has_same_spread and not is_much_hotter
 
 
-def _tone(
+def _apply_curve(
     counts: np.ndarray, low: float, centre: float, high: float, spread: float, hot_knee: float
 ) -> np.ndarray:
     """Straight through the bulk and logarithmic in both tails, by look-up table."""

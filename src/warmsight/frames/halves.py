@@ -3,6 +3,7 @@
 import numpy as np
 
 MAX_EXTRA_ROWS = 1 / 16  # of the width; they hold the camera's settings
+MIN_ROWS = 32
 NO_COLOUR = 0x80  # the high byte of a grey pixel in YUYV
 GREEN_MARGIN = 20  # levels above blue and red
 ALL_GREEN, NOT_GREEN = 0.9, 0.3  # shares of the pixels
@@ -14,23 +15,21 @@ def picture_half(pixels: np.ndarray) -> slice | None:
     """The picture's rows, in a BGR frame whose other half shows as green, or in the camera's 16-bit words."""
     height, width = pixels.shape[:2]
     rows = width * 3 // 4
-    if rows < 32 or not 0 <= height - 2 * rows <= MAX_EXTRA_ROWS * width:
+    if rows < MIN_ROWS or not 0 <= height - 2 * rows <= MAX_EXTRA_ROWS * width:
         return None
     upper, lower = slice(0, rows), slice(height - rows, height)
-    for picture, other in ((upper, lower), (lower, upper)):
-        seam = -3 if picture is upper else 2
-        if pixels.ndim == 3 and pixels.dtype == np.uint8:
-            # A green meadow in false colour does not end along a straight line.
-            if (
-                _green_share(pixels[other][::4]) > ALL_GREEN
-                and _green_share(pixels[picture][seam]) < NOT_GREEN
-            ):
-                return picture
-        elif pixels.dtype == np.uint16:
-            is_grey = _grey_share(pixels[picture]) > ALL_GREY
-            if is_grey and _grey_share(pixels[other]) < NOT_GREY:
-                return picture
+    # Each with a row of the picture just short of the seam, where the halves are blurred together.
+    for picture, other, near_seam in ((upper, lower, -3), (lower, upper, 2)):
+        if _are_halves(pixels[picture], pixels[other], near_seam):
+            return picture
     return None
+
+
+def _are_halves(picture: np.ndarray, other: np.ndarray, near_seam: int) -> bool:
+    if picture.ndim == 3 and picture.dtype == np.uint8:
+        # A green meadow in false colour does not end along a straight line.
+        return _green_share(other[::4]) > ALL_GREEN and _green_share(picture[near_seam]) < NOT_GREEN
+    return picture.dtype == np.uint16 and _grey_share(picture) > ALL_GREY and _grey_share(other) < NOT_GREY
 
 
 def _green_share(colours: np.ndarray) -> float:

@@ -14,7 +14,10 @@ SENSORS = (
 )
 FLATTENED = {rows * columns: (rows, columns) for rows, columns in SENSORS}
 MIN_SENSOR_SIDE = min(map(min, SENSORS))
+MIN_SENSOR_BYTES = 2 * min(FLATTENED)  # one frame of the smallest, in 16 bits or as digits and commas
 MAX_CHANNELS = 4
+MAX_PICTURE_WIDTH = 4096
+MAX_ASPECT_RATIO = 4  # a last axis that is shorter than this allows is time
 TIME_SMOOTHNESS = 3  # an axis is time if values change this many times less along it than along the others
 ROW_LIKENESS = 0.85  # in a flattened frame, the difference one row on, against that half a row on
 
@@ -29,20 +32,19 @@ def as_frames(array: np.ndarray, source: object = None) -> np.ndarray:
 def find_layout(array: np.ndarray, source: object = None) -> Layout:
     """The way from this array, or another copy of it, to its frames."""
     shape = array.shape
-    if array.size and array.ndim in (1, 2) and holds_flattened_frames(np.atleast_2d(array)):
-        return lambda each: each.reshape(-1, *FLATTENED[shape[-1]])
-    if array.size and (array.ndim == 2 or (array.ndim == 3 and shape[2] <= MAX_CHANNELS)):
-        return lambda each: each[None]
-    if array.size and array.ndim == 3:
-        if _has_frames_last(array):
+    if array.size:
+        if array.ndim in (1, 2) and holds_flattened_frames(np.atleast_2d(array)):
+            return lambda each: each.reshape(-1, *FLATTENED[shape[-1]])
+        if array.ndim == 2 or (array.ndim == 3 and shape[2] <= MAX_CHANNELS):
+            return lambda each: each[None]
+        if array.ndim == 3 and _has_frames_last(array):
             return lambda each: np.moveaxis(each, 2, 0)
-        if _has_colours_first(array):
+        if array.ndim == 3 and _has_colours_first(array):
             return lambda each: np.moveaxis(each, 0, 2)[None]
-        return lambda each: each
-    if array.size and array.ndim == 4 and shape[3] <= MAX_CHANNELS:
-        return lambda each: each
-    if array.size and array.ndim == 4 and shape[1] <= MAX_CHANNELS:
-        return lambda each: np.moveaxis(each, 1, 3)
+        if array.ndim == 3 or (array.ndim == 4 and shape[3] <= MAX_CHANNELS):
+            return lambda each: each
+        if array.ndim == 4 and shape[1] <= MAX_CHANNELS:
+            return lambda each: np.moveaxis(each, 1, 3)
     raise InputError(
         f"an array of shape {shape} is not a frame or a stack of frames; "
         "make it (H, W), (H, W, channels) or (frames, H, W)",
@@ -55,7 +57,7 @@ def holds_flattened_frames(lines: np.ndarray) -> bool:
     if lines.shape[1] not in FLATTENED:
         return False
     rows, columns = FLATTENED[lines.shape[1]]
-    if len(lines) < rows / 2 or lines.shape[1] > 4096:  # no picture has such a shape
+    if len(lines) < rows / 2 or lines.shape[1] > MAX_PICTURE_WIDTH:  # no picture has such a shape
         return True
     # One row further on, a flattened frame is like itself again; a picture is only less alike.
     sample = np.nan_to_num(lines[:: len(lines) // 32 + 1].astype(np.float32))
@@ -66,17 +68,21 @@ def holds_flattened_frames(lines: np.ndarray) -> bool:
 def _has_frames_last(array: np.ndarray) -> bool:
     """Whether it is (H, W, N), as MATLAB keeps a recording."""
     shape = array.shape
-    if shape[1:] in SENSORS or shape[:0:-1] in SENSORS:
+    if _is_sensor(shape[1:]):
         return False
-    if 4 * shape[2] < min(shape[:2]):
+    if MAX_ASPECT_RATIO * shape[2] < min(shape[:2]):
         return True
     if min(shape[:2]) < MIN_SENSOR_SIDE or array.dtype.kind not in "uif":
         return False
     # A picture changes about as much across as down; time is the axis that is unlike the other two.
     first, middle, last = _mean_steps(array)
-    if shape[:2] in SENSORS or shape[1::-1] in SENSORS:  # or 640 frames of 480 rows
+    if _is_sensor(shape[:2]):  # or 640 frames of 480 rows
         return not TIME_SMOOTHNESS * first < min(middle, last)
     return TIME_SMOOTHNESS * last < min(first, middle)
+
+
+def _is_sensor(shape: tuple[int, ...]) -> bool:
+    return shape in SENSORS or shape[::-1] in SENSORS
 
 
 def _mean_steps(array: np.ndarray) -> list[float]:

@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 8.0  # seconds between tries; the pause doubles
 FIRST_TRIES = 4  # a source that has never answered is more likely mistyped than down
+TAKE_TIMEOUT = 0.1  # seconds, after which the consumer looks whether it should stop
 POLL_PAUSE = 0.005  # seconds until a camera that has no frame yet is asked again
 LONGEST_GAP = 2 * TIMEOUT  # seconds without a frame, on a connection that may still carry sound
 NETWORK_OPTIONS = {
@@ -70,12 +71,13 @@ class Receiver(threading.Thread):
         self._loss: str | None = None
         self._count_at_loss = 0  # frames below this number came before the loss
         self._failure: Exception | None = None
+        self._certificate_problem: str | None = None  # of the last try, so that it is logged once
         self._count, self._first_clock, self._last_clock = 0, 0.0, monotonic()
 
     def take(self) -> Arrival | str | None:
         """The newest frame not taken yet, or why none comes; None after a short wait."""
         with self._arrived:
-            self._arrived.wait_for(lambda: self._newest or self._loss, timeout=0.1)
+            self._arrived.wait_for(lambda: self._newest or self._loss, timeout=TAKE_TIMEOUT)
             if self._loss and not (self._newest and self._newest.number < self._count_at_loss):
                 loss, self._loss = self._loss, None
                 return loss
@@ -94,26 +96,17 @@ class Receiver(threading.Thread):
 
     @property
     def _is_awaited(self) -> bool:
+        """Whether a failure is an outage to wait out, and not a mistake in the call."""
         return self._count > 0 or self._source.waits_for_camera
 
     def _keep_connected(self) -> None:
-        failures, last_problem, name = 0, None, self._source.name
+        failures, name = 0, self._source.name
         while not self.closing.is_set():
             count, reason = self._count, "the stream ended"
             try:
                 self._receive(after_loss=failures > 0 and count > 0)
             except (av.FFmpegError, OSError) as error:
-                # The error's full text holds the address, and with it the password.
-                timed_out = isinstance(error, av.ExitError | BlockingIOError)
-                reason = "no answer in time" if timed_out else str(error.strerror)
-                problem = None
-                if error.errno == errno.EIO:  # all that FFmpeg says of a refused certificate
-                    problem = certificate_problem(self._source.location, self._source.certificate)
-                if problem and not self._is_awaited:
-                    raise InputError(problem, name) from None
-                if problem and problem != last_problem:
-                    log.warning("%s: %s", name, problem)
-                last_problem, reason = problem, problem or reason
+                reason = self._refused_certificate(error) or _without_address(error)
             except InputError:
                 if not self._is_awaited:
                     raise
@@ -128,6 +121,18 @@ class Receiver(threading.Thread):
                     self._loss, self._count_at_loss = reason, self._count
                     self._arrived.notify()
             self.closing.wait(min(FIRST_PAUSE * 2 ** min(failures - 1, 10), LONGEST_PAUSE))
+
+    def _refused_certificate(self, error: av.FFmpegError | OSError) -> str | None:
+        """Why the certificate was refused, if it was. That ends a source which is not awaited."""
+        problem = None
+        if error.errno == errno.EIO:  # all that FFmpeg says of it
+            problem = certificate_problem(self._source.location, self._source.certificate)
+        if problem and not self._is_awaited:
+            raise InputError(problem, self._source.name) from None
+        if problem and problem != self._certificate_problem:
+            log.warning("%s: %s", self._source.name, problem)
+        self._certificate_problem = problem
+        return problem
 
     def _receive(self, after_loss: bool) -> None:
         with self._open() as container:
@@ -173,3 +178,9 @@ class Receiver(threading.Thread):
         if "://" not in location:
             return open_camera(location, self._options)
         return open_input(location, NETWORK_OPTIONS | tls_options(location, self._source.certificate))
+
+
+def _without_address(error: av.FFmpegError | OSError) -> str:
+    """The error's full text holds the address, and with it the password."""
+    timed_out = isinstance(error, av.ExitError | BlockingIOError)
+    return "no answer in time" if timed_out else str(error.strerror)

@@ -11,6 +11,9 @@ CONTRAST = 70  # levels above the ground
 THICKEST = 6  # pixels
 SHORTEST_LINE = 13
 MIN_LETTERS = 4
+MAX_LETTER_WIDTH = 3  # letter heights, as blur joins letters
+MAX_CROSS_ASPECT_RATIO = 1.5
+MAX_ARM_DIFFERENCE = 3  # pixels, between the lengths of an open crosshair's arms
 CAPTION_BAND = 0.2  # of the height
 MAX_STROKES = 600  # more are a texture
 MIN_SIDE = 100  # in a tiny frame, everything is thin and sharp
@@ -18,9 +21,11 @@ MIN_LETTER_HEIGHT, MAX_LETTER_HEIGHT = 7, 48
 MAX_LETTER_GAP = 1.2  # letter heights
 MAX_CROSS_FILL, MIN_ARM_FILL = 0.4, 0.85  # how much of a cross's box, and of its middle lines, is white
 MIN_LINE_SHARE = 0.6  # of what is white around a cross
-LINE_SHARPNESS, TEXT_SHARPNESS = 0.75, 0.5
+LINE_SHARPNESS, TEXT_SHARPNESS = 0.75, 0.5  # shares of a stroke's contrast that are lost within one pixel
 MIN_FRINGE = 4  # grey levels
+INPAINT_RADIUS = 2  # pixels
 NEIGHBOURS = np.ones((3, 3), np.uint8)
+WIDER_THAN_STROKE = np.ones((THICKEST + 1, THICKEST + 1), np.uint8)
 
 
 def without_overlays(grey: np.ndarray, whiteness: np.ndarray) -> np.ndarray | None:
@@ -61,25 +66,40 @@ def _sharp_marks(whiteness: np.ndarray, white: np.ndarray) -> np.ndarray:
 
 
 def _crosshairs(boxes: np.ndarray, white: np.ndarray) -> list[list[int]]:
-    """Crosses, and the arms of one that is open in the middle of the frame; one may touch a hot thing."""
+    return _crosses(boxes, white) + _open_cross_arms(boxes, white)
+
+
+def _crosses(boxes: np.ndarray, white: np.ndarray) -> list[list[int]]:
     shorter, longer = np.sort(boxes[:, 2:], axis=1).T
-    squares = boxes[(shorter >= SHORTEST_LINE) & (longer < 1.5 * shorter)].tolist()
-    found = [
-        [x, y, wide, tall] for x, y, wide, tall in squares if _is_cross(white[y : y + tall, x : x + wide] > 0)
+    is_square = (shorter >= SHORTEST_LINE) & (longer < MAX_CROSS_ASPECT_RATIO * shorter)
+    return [
+        [left, top, width, height]
+        for left, top, width, height in boxes[is_square].tolist()
+        if _is_cross(white[top : top + height, left : left + width] > 0)
     ]
-    off_centre = np.abs(boxes[:, :2] + boxes[:, 2:] / 2 - np.divide(white.shape[::-1], 2))
-    is_arm = (longer > THICKEST) & (shorter <= THICKEST)
-    on_axes = is_arm[:, None] & (boxes[:, 2:] == shorter[:, None]) & (off_centre < THICKEST)
-    if on_axes.sum() in (3, 4) and on_axes.any(axis=0).all() and np.ptp(longer[on_axes.any(axis=1)]) <= 3:
-        found += boxes[on_axes.any(axis=1)].tolist()
-    return found
+
+
+def _open_cross_arms(boxes: np.ndarray, white: np.ndarray) -> list[list[int]]:
+    """The arms of a cross that is open in the middle of the frame. One may be lost in a hot thing."""
+    sizes = boxes[:, 2:]
+    shorter, longer = np.sort(sizes, axis=1).T
+    is_thin = (longer > THICKEST) & (shorter <= THICKEST)
+    off_centre = np.abs(boxes[:, :2] + sizes / 2 - np.divide(white.shape[::-1], 2))
+    # (N, 2): whether a mark lies along the frame's upright middle line, and along its level one.
+    on_axis = is_thin[:, None] & (sizes == shorter[:, None]) & (off_centre < THICKEST)
+    is_arm, has_both_axes = on_axis.any(axis=1), on_axis.any(axis=0).all()
+    if is_arm.sum() in (3, 4) and has_both_axes and np.ptp(longer[is_arm]) <= MAX_ARM_DIFFERENCE:
+        return boxes[is_arm].tolist()
+    return []
 
 
 def _is_cross(mark: np.ndarray) -> bool:
-    middles = (
-        shares[len(shares) * 2 // 5 : len(shares) * 3 // 5 + 1] for shares in (mark.mean(0), mark.mean(1))
-    )
-    return mark.mean() < MAX_CROSS_FILL and all(middle.max() > MIN_ARM_FILL for middle in middles)
+    has_arms = all(_middle_fifth(mark.mean(axis)).max() > MIN_ARM_FILL for axis in (0, 1))
+    return has_arms and mark.mean() < MAX_CROSS_FILL
+
+
+def _middle_fifth(values: np.ndarray) -> np.ndarray:
+    return values[len(values) * 2 // 5 : len(values) * 3 // 5 + 1]
 
 
 def _lines(whiteness: np.ndarray, white: np.ndarray) -> np.ndarray | None:
@@ -94,14 +114,14 @@ def _lines(whiteness: np.ndarray, white: np.ndarray) -> np.ndarray | None:
 
 
 def _text(whiteness: np.ndarray, white: np.ndarray) -> np.ndarray | None:
-    ground = cv2.morphologyEx(whiteness, cv2.MORPH_OPEN, np.ones((THICKEST + 1,) * 2, np.uint8))
+    ground = cv2.morphologyEx(whiteness, cv2.MORPH_OPEN, WIDER_THAN_STROKE)
     strokes = white & _above(cv2.subtract(whiteness, ground), CONTRAST)
     return strokes if _is_drawn(whiteness, strokes, TEXT_SHARPNESS) else None
 
 
 def _is_drawn(whiteness: np.ndarray, strokes: np.ndarray, sharpness: float) -> bool:
     """Whether the strokes are thin, and this share of their contrast is lost within one pixel."""
-    if not strokes.any() or cv2.erode(strokes, np.ones((THICKEST + 1,) * 2, np.uint8)).any():
+    if not strokes.any() or cv2.erode(strokes, WIDER_THAN_STROKE).any():
         return False
     near = cv2.dilate(strokes, NEIGHBOURS)
     far = cv2.dilate(near, NEIGHBOURS, iterations=2)
@@ -113,16 +133,21 @@ def _captions(boxes: np.ndarray, white: np.ndarray) -> list[list[int]]:
     """The box around each run of marks that have one top and one bottom, near the frame's top or bottom."""
     _, tops, widths, heights = boxes.T
     is_outer = np.abs((tops + heights / 2) / len(white) - 0.5) > 0.5 - CAPTION_BAND
-    fits = (heights >= MIN_LETTER_HEIGHT) & (heights <= MAX_LETTER_HEIGHT) & (widths <= 3 * heights)
-    letters = boxes[is_outer & fits]
+    has_letter_height = (heights >= MIN_LETTER_HEIGHT) & (heights <= MAX_LETTER_HEIGHT)
+    letters = boxes[is_outer & has_letter_height & (widths <= MAX_LETTER_WIDTH * heights)]
     runs: list[list[list[int]]] = []
     for box in sorted(letters.tolist()):
         if run := next((run for run in runs if _continues(run[-1], box)), None):
             run.append(box)
         else:
             runs.append([box])
-    spans = [(run[0], run[-1]) for run in runs if len(run) >= MIN_LETTERS]
-    return [[left, top, last[0] + last[2] - left, height] for (left, top, _, height), last in spans]
+    return [_box_of_run(run) for run in runs if len(run) >= MIN_LETTERS]
+
+
+def _box_of_run(letters: list[list[int]]) -> list[int]:
+    left, top, _, height = letters[0]
+    last_left, _, last_width, _ = letters[-1]
+    return [left, top, last_left + last_width - left, height]
 
 
 def _continues(before: list[int], box: list[int]) -> bool:
@@ -136,7 +161,7 @@ def _paint_over(patch: np.ndarray, strokes: np.ndarray) -> None:
     wider = cv2.dilate(strokes, NEIGHBOURS)
     around = cv2.dilate(wider, NEIGHBOURS) - wider
     has_fringe = abs(cv2.mean(patch, wider - strokes)[0] - cv2.mean(patch, around)[0]) > MIN_FRINGE
-    patch[:] = cv2.inpaint(patch, wider if has_fringe else strokes, 2, cv2.INPAINT_NS)
+    patch[:] = cv2.inpaint(patch, wider if has_fringe else strokes, INPAINT_RADIUS, cv2.INPAINT_NS)
 
 
 def _above(levels: np.ndarray, threshold: int) -> np.ndarray:

@@ -8,24 +8,43 @@ import numpy as np
 
 from warmsight.frames.colour_space import ColourSample, squared_distances
 from warmsight.frames.palette_recovery import SAMPLE_SIZE, recover_palette
-from warmsight.frames.palettes import PALETTES, Palette, get_palette
+from warmsight.frames.palettes import IRONBLACK, PALETTES, Palette, get_palette
 
-CLOSE, PALE, LOOSE, FAR = 4.5, 7.5, 9.0, 14.0  # misfits, as distances in colour space
-OVERLAY = 30.0  # an overlay's colours are this far off at most
-TEAR_COST = 100.0  # misfit for a picture that is torn everywhere
-VIVID = 0.6  # palettes are more saturated than this, and most photos less
+UNLISTED, BRIGHTNESS, PHOTO = "unlisted", "none", "photo"
+
 MOSTLY_GREY = 0.15  # of the pixels have colour, at most
 MAX_TINT = 8  # levels between the channels of a pixel that still counts as grey
-LISTED_MARGIN = 3.5  # of misfit, by which a listed palette may trail one that is recovered
-MAX_DIMMING = 12  # levels; a palette that falls back by less is read by its brightness
-RGB_HANDICAP = 0.5  # of misfit; jet looks the same both ways, but for its direction
-SHORTLIST = 4  # palettes that are tested for tears
+VIVID = 0.6  # palettes are more saturated than this, and most photos less
+THUMBNAIL = (64, 48)
+
+# Misfits, as distances in colour space.
+CLOSE = 4.5  # a listed palette is taken at once
+PALE = 7.5  # the most for a picture that is not vivid, and so may be a photo
+LOOSE = 9.0  # the most for a recovered palette, and for a listed one without a warning
+FAR = 14.0  # the most for a listed palette
+OVERLAY = 30.0  # no colour counts for more, so that overlays do not decide
+LISTED_MARGIN, LISTED_FACTOR = 3.5, 2  # by either, a listed palette may trail one that is recovered
+RGB_HANDICAP = 0.5  # jet looks the same both ways, but for its direction
+JUMP_COST = 100.0  # for a picture whose levels jump everywhere
+JUMP_FACTOR, JUMP_MARGIN = 3, 30  # in a jump, the way along the palette is this much longer than the direct
+SHORTLIST = 4  # palettes that are tested for jumps
+
+# Reading by brightness alone.
+MAX_DIMMING = 12  # levels; a palette that falls back by less is read so
+BRIGHTNESS_BANDWIDTH = 6  # levels, within which colours are compared
+MAX_CHROMA_SCATTER = 0.3  # of the chroma, that brightness may leave unexplained
+
+# Telling ironblack from a grey picture with a logo or a tint.
+MAX_GREY_CHROMA, MIN_COLOUR_CHROMA = 10, 40  # levels between a colour's channels
+MIN_GREYS, MIN_COLOURS = 5, 6  # distinct ones
+BLACK = 50  # levels
 IRONBLACK_HOT_START = (128, 192)  # the levels that follow its grey half
 MIN_HOT_START_SHARE = 0.15  # of the colours
-UNLISTED, BRIGHTNESS, PHOTO = "unlisted", "none", "photo"
 
 
 class Reading(NamedTuple):
+    """The way from a colour picture to levels: by a palette or, without one, by brightness."""
+
     name: str  # of a listed palette, or UNLISTED, BRIGHTNESS or PHOTO
     palette: Palette | None = None
     is_rgb: bool = False
@@ -34,7 +53,7 @@ class Reading(NamedTuple):
 
 def coloured_share(picture: np.ndarray) -> float:
     """How much of an (H, W, 3) uint8 picture has more than a slight tint."""
-    blue, green, red = cv2.split(cv2.resize(picture, (64, 48), interpolation=cv2.INTER_NEAREST))
+    blue, green, red = cv2.split(cv2.resize(picture, THUMBNAIL, interpolation=cv2.INTER_NEAREST))
     colourful = cv2.max(cv2.absdiff(blue, green), cv2.absdiff(red, green)) > MAX_TINT
     return np.count_nonzero(colourful) / colourful.size
 
@@ -57,7 +76,7 @@ def choose_reading(picture: np.ndarray, either_order: bool = False) -> Reading:
     recovered = recover_palette(_as_bgr(picture, listed))
     recovered_misfit = np.inf if recovered is None else misfit(recovered, sample)
     # A curve drawn through the picture's own colours always fits them a little better.
-    to_beat = max(recovered_misfit + LISTED_MARGIN, 2 * recovered_misfit)
+    to_beat = max(recovered_misfit + LISTED_MARGIN, LISTED_FACTOR * recovered_misfit)
     if listed_misfit < min(FAR if is_vivid else PALE, to_beat):
         return listed._replace(is_confident=listed_misfit < LOOSE)
     if recovered is not None and recovered_misfit < (LOOSE if is_vivid else PALE):
@@ -70,17 +89,27 @@ def choose_reading(picture: np.ndarray, either_order: bool = False) -> Reading:
 
 
 def misfit(palette: Palette, sample: ColourSample) -> float:
-    """The colours' mean distance from the palette, plus a cost for each place where it tears the picture.
+    """The colours' mean distance from the palette, plus a cost for each jump that it makes in the picture.
 
-    A tear is a pair of neighbours with much the same colour, whose levels lie far apart along the palette.
+    A jump is a pair of neighbours with much the same colour, whose levels lie far apart along the palette.
     """
     squared = squared_distances(sample.points, palette.points[::2])
-    distance = np.sqrt(squared.min(axis=1).clip(0, OVERLAY**2)) @ sample.weights
     place = palette.lengths[::2][squared.argmin(axis=1)]
     first, second = sample.neighbours[:, sample.neighbours[0] != sample.neighbours[1]]
     direct = np.linalg.norm(sample.points[first] - sample.points[second], axis=1)
-    tears = np.count_nonzero(np.abs(place[first] - place[second]) > 3 * direct + 30)
-    return float(distance + TEAR_COST * tears / max(len(first), 1))
+    along_palette = np.abs(place[first] - place[second])
+    jumps = np.count_nonzero(along_palette > JUMP_FACTOR * direct + JUMP_MARGIN)
+    return float(_mean_distance(squared, sample) + JUMP_COST * jumps / max(len(first), 1))
+
+
+def _mean_distance(squared: np.ndarray, sample: ColourSample) -> np.ndarray:
+    """From each of the sample's colours to the nearest level. Levels are the second axis of `squared`."""
+    return np.sqrt(squared.min(axis=1).clip(0, OVERLAY**2)) @ sample.weights
+
+
+def _in_each_order(sample: ColourSample, either_order: bool) -> list[tuple[bool, ColourSample]]:
+    """The sample as BGR and, with `either_order`, as RGB; each after whether it is RGB."""
+    return [(False, sample), (True, sample.swapped())] if either_order else [(False, sample)]
 
 
 def _as_bgr(picture: np.ndarray, reading: Reading) -> np.ndarray:
@@ -88,11 +117,12 @@ def _as_bgr(picture: np.ndarray, reading: Reading) -> np.ndarray:
 
 
 def _best_listed(picture: np.ndarray, either_order: bool) -> tuple[float, Reading, ColourSample]:
+    """The least misfit, its reading, and the picture's colours in that reading's channel order."""
     candidates = []
     sample = ColourSample(picture)
-    for is_rgb, each in enumerate([sample, sample.swapped()] if either_order else [sample]):
+    for is_rgb, each in _in_each_order(sample, either_order):
         squared = squared_distances(_all_points(), each.points).reshape(len(PALETTES), -1, len(each.points))
-        distances = np.sqrt(squared.min(axis=1).clip(0, OVERLAY**2)) @ each.weights
+        distances = _mean_distance(squared, each)
         handicap = RGB_HANDICAP * is_rgb
         candidates += [
             (distance + handicap, name, is_rgb, each)
@@ -100,46 +130,49 @@ def _best_listed(picture: np.ndarray, either_order: bool) -> tuple[float, Readin
         ]
     best = np.inf, Reading(PHOTO), sample
     for distance, name, is_rgb, each in sorted(candidates, key=lambda candidate: candidate[0])[:SHORTLIST]:
-        if name == "ironblack" and not _shows_ironblack(each):  # its grey half fits any pale picture
+        if name == IRONBLACK and not _shows_ironblack(each):  # its grey half fits any pale picture
             continue
         if distance >= best[0]:
             break
         cost = misfit(get_palette(name), each) + RGB_HANDICAP * is_rgb
         if cost < best[0]:
-            best = cost, Reading(name, get_palette(name), bool(is_rgb)), each
+            best = cost, Reading(name, get_palette(name), is_rgb), each
     return best
 
 
 def _mostly_grey_reading(picture: np.ndarray, either_order: bool) -> Reading:
     sample = ColourSample(picture, SAMPLE_SIZE)
-    for is_rgb, each in enumerate([sample, sample.swapped()] if either_order else [sample]):
+    for is_rgb, each in _in_each_order(sample, either_order):
         if _shows_ironblack(each):
-            return Reading("ironblack", get_palette("ironblack"), bool(is_rgb))
+            return Reading(IRONBLACK, get_palette(IRONBLACK), is_rgb)
     return Reading(BRIGHTNESS)
 
 
 def _shows_ironblack(sample: ColourSample) -> bool:
     """Whether the colours beside the grey are the hot half of `ironblack`, and no logo or box."""
-    is_coloured = np.ptp(sample.colours, axis=1) > 40
-    if np.count_nonzero(is_coloured) < 6:
+    chroma = np.ptp(sample.colours, axis=1)
+    is_coloured = chroma > MIN_COLOUR_CHROMA
+    if np.count_nonzero(is_coloured) < MIN_COLOURS:
         return False
-    squared = squared_distances(sample.points[is_coloured], get_palette("ironblack").points)
+    squared = squared_distances(sample.points[is_coloured], get_palette(IRONBLACK).points)
+    fits = np.median(squared.min(axis=1)) < FAR**2
+    # Heat rises through grey, black and violet before it reaches the later colours.
+    has_greys = np.count_nonzero(chroma < MAX_GREY_CHROMA) >= MIN_GREYS
+    has_black = sample.colours.max(axis=1).min() < BLACK
     levels = squared.argmin(axis=1)
-    # Heat rises through black and violet before it reaches the later colours.
-    is_neutral = np.ptp(sample.colours, axis=1) < 10
-    has_grey_half = np.count_nonzero(is_neutral) >= 5 and sample.colours.max(axis=1).min() < 50
     first, end = IRONBLACK_HOT_START
-    starts_hot_half = np.mean((levels >= first) & (levels < end)) > MIN_HOT_START_SHARE  # unlike a tint
-    return bool(has_grey_half and np.median(squared.min(axis=1)) < FAR**2 and starts_hot_half)
+    has_violet = np.mean((levels >= first) & (levels < end)) > MIN_HOT_START_SHARE
+    return bool(fits and has_greys and has_black and has_violet)
 
 
 def _follows_brightness(sample: ColourSample) -> bool:
     """Whether brightness fixes the colour, as in most palettes that are not listed, and in few photos."""
-    points, weights = sample.points, sample.weights
-    alike = np.exp(-(((points[:, :1] - points[:, 0]) / 6) ** 2)) * weights
-    expected = alike @ points[:, 1:] / alike.sum(axis=1, keepdims=True)
-    scatter = np.linalg.norm(points[:, 1:] - expected, axis=1) @ weights
-    return bool(scatter < 0.3 * (np.linalg.norm(points[:, 1:], axis=1) @ weights))
+    luma, chroma, weights = sample.points[:, 0], sample.points[:, 1:], sample.weights
+    kernel = np.exp(-(((luma[:, None] - luma) / BRIGHTNESS_BANDWIDTH) ** 2)) * weights
+    expected = kernel @ chroma / kernel.sum(axis=1, keepdims=True)
+    scatter = np.linalg.norm(chroma - expected, axis=1) @ weights
+    mean_chroma = np.linalg.norm(chroma, axis=1) @ weights
+    return bool(scatter < MAX_CHROMA_SCATTER * mean_chroma)
 
 
 @cache

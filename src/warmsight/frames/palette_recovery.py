@@ -6,11 +6,13 @@ A palette is a curve through colour space, and neighbouring pixels mostly lie ne
 import numpy as np
 
 from warmsight.frames.colour_space import ColourSample, squared_distances
-from warmsight.frames.palettes import Palette
+from warmsight.frames.palettes import Palette, interpolate_colours
 
 SAMPLE_SIZE = (192, 144)
 SPACING = 11.0  # between the stops, in colour space
-MAX_STOPS = 96
+MIN_STOPS, MAX_STOPS = 3, 96
+PSEUDO_COUNT = 0.05  # lets two stops be joined though their pixels never touch
+AREA_POWER = 0.25  # a path gains more from many stops than from a few large ones
 WARMTH = np.array([-0.5, 0.5, 1])  # of blue, green and red: palettes start blue or black
 
 
@@ -19,7 +21,7 @@ def recover_palette(picture: np.ndarray) -> Palette | None:
     sample = ColourSample(picture, SAMPLE_SIZE)
     stop_of = _stops(sample)
     pixels = np.bincount(stop_of, sample.counts)
-    if len(pixels) < 3:
+    if len(pixels) < MIN_STOPS:
         return None
 
     def means(values: np.ndarray) -> np.ndarray:
@@ -27,15 +29,20 @@ def recover_palette(picture: np.ndarray) -> Palette | None:
 
     points = means(sample.points).astype(np.float32)
     distances = np.sqrt(squared_distances(points, points).clip(1))
-    meetings = np.zeros_like(distances)
-    np.add.at(meetings, tuple(stop_of[sample.neighbours]), 1)
-    tree = _spanning_tree(distances**2 / np.sqrt(meetings + meetings.T + 0.05))
-    path = _heaviest_path(tree, pixels**0.25)
+    adjacency = np.zeros_like(distances)  # how often the pixels of two stops are neighbours
+    np.add.at(adjacency, tuple(stop_of[sample.neighbours]), 1)
+    costs = distances**2 / np.sqrt(adjacency + adjacency.T + PSEUDO_COUNT)
+    path = _heaviest_path(_spanning_tree(costs), pixels**AREA_POWER)
     colours = means(sample.colours)[path]
-    along = np.concatenate([[0], np.cumsum(distances[path[:-1], path[1:]])])
-    table = np.stack([np.interp(np.linspace(0, along[-1], 256), along, each) for each in colours.T], axis=1)
-    step = 1 if colours[-1] @ WARMTH >= colours[0] @ WARMTH else -1
-    return Palette(table[::step].round().astype(np.uint8))
+    table = _evenly_spaced(colours, distances[path[:-1], path[1:]])
+    starts_cold = colours[-1] @ WARMTH >= colours[0] @ WARMTH
+    return Palette(table if starts_cold else table[::-1])
+
+
+def _evenly_spaced(colours: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    """(256, 3) uint8 along a path of (N, 3) colours with N − 1 gaps between them."""
+    along = np.concatenate([[0], np.cumsum(gaps)])
+    return interpolate_colours(colours, along, np.linspace(0, along[-1], 256))
 
 
 def _stops(sample: ColourSample) -> np.ndarray:

@@ -36,9 +36,20 @@ PALETTES: dict[str, int | str] = {
     "matplotlib-rainbow": "8000ff 4062fa 00b4ec 40ecd4 80ffb4 c0ec8e ffb462 ff6232 ff0000",
     "opencv-rainbow": cv2.COLORMAP_RAINBOW,
 }
-SHARP = np.array([1, 0.6, 0.6], np.float32)  # from one pixel to the next, brightness is surer still
+IRONBLACK = "ironblack"  # needs care of its own, as its colder half is grey
+PIXEL_WEIGHTS = np.array([1, 0.6, 0.6], np.float32)  # in a single pixel, brightness is more reliable still
 SPECK = 40  # levels
 MAX_RESTORED = 512 * 384  # pixels; in larger frames people are wider than the blur, and restoring is slow
+LENGTH_STEP = 5  # levels; rounding would lengthen steps of one
+MAX_MONOTONIC_DIMMING = 5  # levels
+EXACT_TOLERANCE, MAX_INEXACT_SHARE = 8, 0.005  # levels off the palette, and the share of values beyond that
+NEAR_WHITE = 40  # in colour space; a palette that comes no nearer has no white
+CELLS_AT_ONCE = 4096
+
+# Captions in false colour.
+CAPTION_BAND_DIVISOR = 8  # they lie in the top or bottom eighth
+CAPTION_WHITE, CAPTION_CONTRAST = 160, 100  # levels: in each channel, and above the ground
+WIDER_THAN_STROKE, STROKE_FRINGE = np.ones((7, 7), np.uint8), np.ones((5, 5), np.uint8)
 
 
 class Palette:
@@ -47,22 +58,22 @@ class Palette:
     def __init__(self, colours: np.ndarray, can_restore: bool = False) -> None:
         self.colours = colours  # (256, 3) BGR
         self.points = colours_to_points(colours)
-        # How far along the palette each level lies. Rounding would lengthen steps of one level.
-        steps = np.linalg.norm(np.diff(self.points[::5], axis=0), axis=1)
-        self.lengths = np.interp(np.arange(256), np.arange(0, 256, 5), np.cumsum([0, *steps.tolist()]))
+        self.lengths = _arc_lengths(self.points)
         self._can_restore = can_restore
         brightness = self.points[:, 0]
         self._brightest_yet = np.maximum.accumulate(brightness)
         # Each cell of colour space's level plus one, or 0 until a picture needs it.
         self._table = np.zeros(1 << 20, np.int16)
         self.dimming = float((self._brightest_yet - brightness).max())  # on the way from cold to hot
-        self.brightens = self.dimming < 5
+        self.brightens = self.dimming < MAX_MONOTONIC_DIMMING
 
     def to_grey(self, picture: np.ndarray) -> np.ndarray:
         """(H, W) uint8 levels from an (H, W, 3) BGR picture."""
         if self.brightens:
             # Brightness alone tells the level. JPEG keeps it sharp, and makers' variants agree on it.
-            table = np.interp(np.arange(256), self._brightest_yet + np.arange(256) * 1e-3, np.arange(256))
+            levels = np.arange(256)
+            strictly_rising = self._brightest_yet + levels * 1e-3
+            table = np.interp(levels, strictly_rising, levels)
             return cv2.LUT(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), table.round().astype(np.uint8))
         luma_chroma = cv2.cvtColor(picture, cv2.COLOR_BGR2YCrCb)
         grey = self.nearest_levels(luma_chroma)
@@ -92,22 +103,22 @@ class Palette:
     def _is_exact(self, grey: np.ndarray, picture: np.ndarray) -> bool:
         """Whether the picture has only the palette's own colours, as one that was never compressed does."""
         misfit = cv2.absdiff(self.colours[grey[::7, ::7]], picture[::7, ::7])
-        return bool(np.count_nonzero(misfit > 8) < 0.005 * misfit.size)
+        return bool(np.count_nonzero(misfit > EXACT_TOLERANCE) < MAX_INEXACT_SHARE * misfit.size)
 
     def _fill(self, cells: np.ndarray) -> None:
         white = luma_chroma_to_points(np.array([[255, 128, 128]]))
-        has_white = squared_distances(white, self.points).min() < 40**2
+        has_white = squared_distances(white, self.points).min() < NEAR_WHITE**2
         known = self.points if has_white else np.concatenate([self.points, white])
-        for part in np.array_split(cells, len(cells) // 4096 + 1):
-            colours = np.stack([part >> 12, (part >> 6 & 63) * 4 + 1.5, (part & 63) * 4 + 1.5], axis=1)
-            distances = squared_distances(luma_chroma_to_points(colours) * SHARP, known * SHARP)
+        for part in np.array_split(cells, len(cells) // CELLS_AT_ONCE + 1):
+            points = luma_chroma_to_points(_cell_centres(part))
+            distances = squared_distances(points * PIXEL_WEIGHTS, known * PIXEL_WEIGHTS)
             self._table[part] = 1 + distances.argmin(axis=1)
 
 
 @cache
 def get_palette(name: str) -> Palette:
     # The restorer has not learnt a palette with white at both ends.
-    return Palette(_colours(PALETTES[name]), can_restore=name != "ironblack")
+    return Palette(_colours(PALETTES[name]), can_restore=name != IRONBLACK)
 
 
 def many_hued_palettes() -> list[Palette]:
@@ -117,13 +128,32 @@ def many_hued_palettes() -> list[Palette]:
 
 def erase_captions(grey: np.ndarray, picture: np.ndarray) -> None:
     """Paint over thin white text along the top and bottom of false colour, where it would pass for heat."""
-    rows = max(len(grey) // 8, 1)
+    rows = max(len(grey) // CAPTION_BAND_DIVISOR, 1)
     for band in (np.s_[:rows], np.s_[-rows:]):
-        white = cv2.inRange(picture[band], (160, 160, 160), (255, 255, 255))
+        white = cv2.inRange(picture[band], (CAPTION_WHITE,) * 3, (255,) * 3)
         if cv2.countNonZero(white):
-            ground = cv2.morphologyEx(grey[band], cv2.MORPH_OPEN, np.ones((7, 7), np.uint8))
-            text = cv2.dilate(white * (cv2.subtract(grey[band], ground) > 100), np.ones((5, 5), np.uint8))
+            ground = cv2.morphologyEx(grey[band], cv2.MORPH_OPEN, WIDER_THAN_STROKE)
+            stands_out = cv2.subtract(grey[band], ground) > CAPTION_CONTRAST
+            text = cv2.dilate(white * stands_out, STROKE_FRINGE)
             np.copyto(grey[band], ground, where=text > 0)
+
+
+def interpolate_colours(stops: np.ndarray, places: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The (M, 3) uint8 colours at M `wanted` places, from (N, 3) `stops` at N `places`."""
+    channels = [np.interp(wanted, places, channel) for channel in stops.T]
+    return np.stack(channels, axis=1).round().astype(np.uint8)
+
+
+def _arc_lengths(points: np.ndarray) -> np.ndarray:
+    """How far along the palette each level lies."""
+    steps = np.linalg.norm(np.diff(points[::LENGTH_STEP], axis=0), axis=1)
+    return np.interp(np.arange(256), np.arange(0, 256, LENGTH_STEP), np.cumsum([0, *steps.tolist()]))
+
+
+def _cell_centres(cells: np.ndarray) -> np.ndarray:
+    """(N, 3) Y, Cr, Cb. A cell's number holds 8 bits of luma and the top 6 of each chroma."""
+    luma, red, blue = cells >> 12, cells >> 6 & 63, cells & 63
+    return np.stack([luma, red * 4 + 1.5, blue * 4 + 1.5], axis=1)
 
 
 def _despeckled(grey: np.ndarray) -> np.ndarray:
@@ -137,5 +167,4 @@ def _colours(definition: int | str) -> np.ndarray:
     if isinstance(definition, int):
         return cv2.applyColorMap(np.arange(256, dtype=np.uint8)[None], definition)[0]
     stops = np.frombuffer(bytes.fromhex(definition), np.uint8).reshape(-1, 3)[:, ::-1]
-    channels = [np.interp(np.arange(256), np.linspace(0, 255, len(stops)), channel) for channel in stops.T]
-    return np.stack(channels, axis=1).round().astype(np.uint8)
+    return interpolate_colours(stops, np.linspace(0, 255, len(stops)), np.arange(256))

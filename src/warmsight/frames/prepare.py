@@ -29,6 +29,10 @@ from warmsight.frames.polarity import MIN_LOG_ODDS, PolarityGuess
 from warmsight.frames.registration import find_view, warp
 from warmsight.frames.stills import read_stills
 
+WHITE_POINTS = (1, 255, 65535)  # of pictures held as floats, as bytes and as 16 bits
+MIN_BRIGHTEST = 0.25  # of white; darker whole numbers are more likely counts
+LEVEL_TOLERANCE = 1e-3  # float32's rounding
+
 
 def prepare_frame(frame: str | Path | np.ndarray, options: FrameOptions = AUTOMATIC) -> np.ndarray:
     """Make one image into what the network sees.
@@ -154,22 +158,29 @@ class Preparer:
             reading = self._colour.reading(picture)
             is_rgb, min_log_odds = reading.is_rgb, self._colour.min_log_odds(reading, picture)
             picture = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR) if is_rgb else picture
-            grey, whiteness = to_levels(picture, reading), reduce(cv2.min, cv2.split(picture))
+            grey = to_levels(picture, reading)
+            whiteness = reduce(cv2.min, cv2.split(picture))
             if reading.name in PALETTES:
                 self._notes.append(f"read as the {reading.name} palette")
             elif reading.name == BRIGHTNESS and coloured_share(picture) >= MOSTLY_GREY:
                 self._notes.append("its colours are read by their brightness")
+        return self._white_hot(self._cleaned(grey, whiteness), min_log_odds), is_rgb
+
+    def _cleaned(self, grey: np.ndarray, whiteness: np.ndarray) -> np.ndarray:
         if (mended := without_overlays(grey, whiteness)) is not None:
             self._notes.append("white lines or text are painted over")
             grey = mended
         if (mended := deinterlaced(grey)) is not None:
             self._notes.append("deinterlaced")
             grey = mended
+        return grey
+
+    def _white_hot(self, grey: np.ndarray, min_log_odds: float) -> np.ndarray:
         polarity = self._options.polarity
         if polarity == "auto" and self._polarity.is_inverted(grey, min_log_odds):
             self._notes.append("inverted, as it looks black-hot (if it is not, give --polarity white-hot)")
             polarity, self.guessed_black_hot = "black-hot", True
-        return cv2.bitwise_not(grey) if polarity == "black-hot" else grey, is_rgb
+        return cv2.bitwise_not(grey) if polarity == "black-hot" else grey
 
 
 def _only_frame(array: np.ndarray, source: str | None) -> np.ndarray:
@@ -193,11 +204,17 @@ def _as_8_bit_if_picture(pixels: np.ndarray, keep_grey: bool) -> np.ndarray:
     if sample.ndim == 3 and (sample == sample[..., :1]).all():
         pixels, sample = pixels[..., 0], sample[..., 0]
     if pixels.ndim == 3:
-        return linear_gain(pixels, 0, next((top for top in (1, 255) if sample.max() <= top), 65535))
+        white = next((white for white in WHITE_POINTS if sample.max() <= white), WHITE_POINTS[-1])
+        return linear_gain(pixels, 0, white)
     if not keep_grey and sample.min() >= 0 and np.ptp(sample) > 0:
-        for white in (1, 255, 65535):
-            if white / 4 < sample.max() <= white:
-                levels = sample * (255 / white)
-                if np.abs(levels - levels.round()).max() < 1e-3:
-                    return linear_gain(pixels, 0, white)
+        for white in WHITE_POINTS:
+            if _are_8_bit_levels(sample, white):
+                return linear_gain(pixels, 0, white)
     return pixels
+
+
+def _are_8_bit_levels(values: np.ndarray, white: int) -> bool:
+    if not MIN_BRIGHTEST * white < values.max() <= white:
+        return False
+    levels = values * (255 / white)
+    return bool(np.abs(levels - levels.round()).max() < LEVEL_TOLERANCE)

@@ -5,10 +5,12 @@ import numpy as np
 
 THUMBNAIL_SIDE = 160
 MARGIN = 12  # thumbnail pixels by which the views may be shifted
-ZOOMS = np.geomspace(0.9, 8.4, 76)
+ZOOMS = np.geomspace(0.9, 8.4, 76)  # in steps of 3%, to just past a digital zoom of 8
 GOOD_MATCH, MIN_MATCH = 0.6, 0.35  # correlations of the edges; unrelated views stay well below both
 MIN_SIDE = 32
 ANTI_ALIASING = 0.4  # the blur's sigma, in thumbnail pixels
+MIN_SIGMA = 0.5  # pixels; a smaller blur changes nothing
+NEIGHBOURHOOD = (11, 11)  # thumbnail pixels, against which an edge must stand out
 
 
 def find_view(counts_as_grey: np.ndarray, picture: np.ndarray) -> np.ndarray | None:
@@ -20,11 +22,12 @@ def find_view(counts_as_grey: np.ndarray, picture: np.ndarray) -> np.ndarray | N
     wanted = _edges(cv2.resize(picture, size, interpolation=cv2.INTER_AREA))
     cover = max(np.divide(picture.shape[:2], counts_as_grey.shape))
     sigma = ANTI_ALIASING / (cover * shrink)
-    smooth = cv2.GaussianBlur(counts_as_grey, (0, 0), sigma) if sigma > 0.5 else counts_as_grey
+    smooth = cv2.GaussianBlur(counts_as_grey, (0, 0), sigma) if sigma > MIN_SIGMA else counts_as_grey
 
     def match(zoom: float) -> tuple[float, float, np.ndarray]:
         canvas = size[0] + 2 * MARGIN, size[1] + 2 * MARGIN
-        seen = _edges(warp(smooth, _centred(smooth.shape, canvas[::-1], zoom * cover * shrink), canvas))
+        view = _centred(smooth.shape, canvas[::-1], zoom * cover * shrink)
+        seen = _edges(warp(smooth, view, canvas))
         _, correlation, _, corner = cv2.minMaxLoc(cv2.matchTemplate(seen, wanted, cv2.TM_CCOEFF_NORMED))
         return correlation, zoom, MARGIN - np.array(corner)
 
@@ -51,5 +54,6 @@ def _edges(picture: np.ndarray) -> np.ndarray:
     """Where the picture changes more than it does nearby, which no palette or polarity alters."""
     planes = picture.astype(np.float32).reshape(*picture.shape[:2], -1)
     slopes = [cv2.Sobel(planes, cv2.CV_32F, *order).reshape(planes.shape) for order in ((1, 0), (0, 1))]
-    strength = np.sqrt(np.sqrt(np.square(slopes).sum(axis=(0, 3))))
-    return strength - cv2.blur(strength, (11, 11))
+    magnitude = np.sqrt(np.square(slopes).sum(axis=(0, 3)))
+    strength = np.sqrt(magnitude)  # so that a few strong edges do not decide
+    return strength - cv2.blur(strength, NEIGHBOURHOOD)

@@ -25,6 +25,8 @@ ADDRESS = re.compile(r"(\w{2,}):/+(.*)", re.DOTALL)
 
 @dataclass(frozen=True, repr=False)
 class Source:
+    """One file, camera or address that gives frames."""
+
     location: str  # may hold a password: only for opening
     name: str  # for results and messages
     kind: Literal["stills", "video", "download", "live"]
@@ -67,7 +69,8 @@ def trusting(sources: Sequence[Source], certificate: str | Path | None) -> list[
 def mirrored_paths(sources: Sequence[Source]) -> list[Path]:
     """Each source's path below the folder that the files share; for an address, its last part."""
     # A mistyped path must not move that folder, and with it every output.
-    files = {each: Path(os.path.abspath(each.location)) for each in sources if os.path.isfile(each.location)}  # noqa: PTH100, PTH113
+    present = [each for each in sources if os.path.isfile(each.location)]  # noqa: PTH113
+    files = {each: Path(os.path.abspath(each.location)) for each in present}  # noqa: PTH100
     root = os.path.commonpath({file.parent for file in files.values()}) if files else ""
     return [
         files[each].relative_to(root) if each in files else Path(PurePosixPath(each.name).name or "source")

@@ -40,7 +40,10 @@ TIMEOUT = 5.0  # seconds without data after which a connection counts as lost
 DEFAULT_RATE = 25  # frames a second
 MAX_MISSING_SECONDS, MAX_MISSING_FRAMES = 0.25, 3  # a video that ends earlier by both is cut off
 PLANAR_8_BIT = {f"yuv{full}{layout}p" for full in ("", "j") for layout in (420, 422, 444)}
-FULL_RANGE = 2
+FULL_RANGE = 2  # FFmpeg's AVCOL_RANGE_JPEG
+CHROMA_NOISE = 3  # levels; grey video stays nearer than this to no colour
+MIN_COUNTS_TINT = 16  # levels from no colour; a grey picture's U and V are equal too
+MIN_COUNTS_SHARE = 0.8  # of the pixels
 COVER_PICTURE = av.stream.Disposition.attached_pic
 CLOCK = r"(\d+):(\d+):(\d+\.?\d*)"
 TO_FULL_RANGE = ((np.arange(256) - 16) * 255 / 219).round().clip(0, 255).astype(np.uint8)
@@ -179,7 +182,7 @@ def to_pixels(frame: av.VideoFrame, converter: VideoReformatter) -> np.ndarray:
         luma = _plane(frame, 0)
         full_range = frame.color_range == FULL_RANGE or "j" in frame.format.name
         pixels = luma.copy() if full_range else cv2.LUT(luma, TO_FULL_RANGE)
-    elif frame.format.name == "yuyv422" and _holds_counts(words := _words(frame)):
+    elif frame.format.name == "yuyv422" and _holds_counts(words := _plane(frame, 0, "<u2")):
         pixels = words.copy()
     elif frame.format.name.startswith("gray"):
         pixels = converter.reformat(frame, format="gray16le" if deep else "gray").to_ndarray()
@@ -190,22 +193,20 @@ def to_pixels(frame: av.VideoFrame, converter: VideoReformatter) -> np.ndarray:
     return np.rot90(pixels, round(frame.rotation / 90))
 
 
-def _words(frame: av.VideoFrame) -> np.ndarray:
-    plane = frame.planes[0]
-    return np.frombuffer(memoryview(plane), "<u2").reshape(plane.height, -1)[:, : frame.width]
-
-
 def _holds_counts(words: np.ndarray) -> bool:
     """Whether YUYV is 16-bit counts, as Optris and InfiRay send them: its U and V are then one high byte."""
     high_bytes = (words[::8, : words.shape[1] // 2 * 2] >> 8).astype(np.int16)
     blue, red = high_bytes[:, ::2], high_bytes[:, 1::2]
-    return bool(np.mean((np.abs(blue - red) <= 1) & (np.abs(blue - NO_COLOUR) > 16)) > 0.8)
+    are_equal = np.abs(blue - red) <= 1
+    is_tinted = np.abs(blue - NO_COLOUR) > MIN_COUNTS_TINT
+    return bool(np.mean(are_equal & is_tinted) > MIN_COUNTS_SHARE)
 
 
 def _has_no_colour(frame: av.VideoFrame) -> bool:
-    return all(np.abs(_plane(frame, index)[::8, ::8].astype(np.int16) - 128).max() < 3 for index in (1, 2))
+    chroma = (_plane(frame, index)[::8, ::8].astype(np.int16) for index in (1, 2))
+    return all(np.abs(each - NO_COLOUR).max() < CHROMA_NOISE for each in chroma)
 
 
-def _plane(frame: av.VideoFrame, index: int) -> np.ndarray:
+def _plane(frame: av.VideoFrame, index: int, dtype: str = "u1") -> np.ndarray:
     plane = frame.planes[index]
-    return np.frombuffer(memoryview(plane), np.uint8).reshape(plane.height, -1)[:, : plane.width]
+    return np.frombuffer(memoryview(plane), dtype).reshape(plane.height, -1)[:, : plane.width]

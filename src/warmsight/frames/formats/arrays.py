@@ -14,7 +14,7 @@ from warmsight.frames.layouts import FLATTENED, MIN_SENSOR_SIDE, as_frames, find
 from warmsight.frames.limits import check_size
 
 MAX_UNPACKED = 2**31  # bytes of one array in an archive, which has to be read whole
-MAX_PACKED = 1100  # times; deflate cannot do better
+MAX_COMPRESSION_RATIO = 1100  # deflate cannot do better
 SMALLEST_SIDE = 8
 THERMAL_NAME = re.compile(r"therm|temp|lwir|infrared|(?<![a-z])ir(?![a-z])|counts|celsius|kelvin")
 FRAME_NAME = re.compile(r"frame|image|img|raw|data")
@@ -41,7 +41,7 @@ def npz_frames(path: Path) -> Iterator[np.ndarray]:
             unpacked = archive.getinfo(name).file_size
             if unpacked > MAX_UNPACKED:
                 raise InputError(f"{name} is over the limit of {MAX_UNPACKED:,} bytes; save it as .npy", path)
-            if unpacked > MAX_PACKED * path.stat().st_size:
+            if unpacked > MAX_COMPRESSION_RATIO * path.stat().st_size:
                 raise InputError(NOT_NUMBERS, path)
             with archive.open(name) as member:
                 frames = as_frames(npy.read_array(member, allow_pickle=False), path)
@@ -87,7 +87,8 @@ def _could_be_frames(archive: zipfile.ZipFile, member: zipfile.ZipInfo, least: i
         return False
     with archive.open(member) as file:
         is_first_version = npy.read_magic(file) == (1, 0)
-        shape, _, dtype = (npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0)(file)
+        read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+        shape, _, dtype = read_header(file)
     if dtype.kind not in "uif" or not shape or math.prod(shape) * dtype.itemsize > member.file_size:
         return False
     return sum(side >= least for side in shape) >= 2 or shape[-1] in FLATTENED

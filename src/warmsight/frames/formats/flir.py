@@ -22,6 +22,7 @@ MAX_PADDING = 1 << 16  # bytes between two frames
 COUNTS, CAMERA = 0x01, 0x20  # kinds of record
 CLOCK_AT, RATE_AT = 0x384, 0x464  # in the camera's record
 USUAL_RATE = 30
+MAX_CLOCK_STEP = 86400  # seconds; a longer step means that the clock was set
 CODECS = {b"\x89P": "png", b"\xff\xd8": "jpegls"}
 
 
@@ -41,7 +42,7 @@ def read_recording(path: Path) -> Iterator[tuple[np.ndarray, float]]:
                 if counts is None:
                     continue
                 if count:
-                    has_ticked = clock_before and 0 < clock - clock_before < 86400
+                    has_ticked = clock_before and 0 < clock - clock_before < MAX_CLOCK_STEP
                     time += clock - clock_before if has_ticked else 1 / (rate or USUAL_RATE)
                 count, clock_before = count + 1, clock
                 yield counts, time
@@ -70,11 +71,11 @@ def read_frame(file: BinaryIO, path: Path) -> FlirFrame:
     if not (100 <= version < 200 and entries <= MAX_RECORDS):
         raise ValueError("not a header")
     places, end = {}, max(HEADER_BYTES, directory + entries * ENTRY_BYTES)
-    for kind, offset, length in struct.iter_unpack(
-        order + "H10xII12x", read(directory, entries * ENTRY_BYTES)
-    ):
+    listing = read(directory, entries * ENTRY_BYTES)
+    for kind, offset, length in struct.iter_unpack(order + "H10xII12x", listing):
         if kind:
-            places[kind], end = (offset, length), max(end, offset + length)
+            places[kind] = offset, length
+            end = max(end, offset + length)
     counts = _counts(read(*places[COUNTS]), path) if COUNTS in places else None
     clock, rate = _timing(read(*places[CAMERA])) if CAMERA in places else (0, 0)
     file.seek(start + end)

@@ -71,7 +71,8 @@ def _nearly_whole_jpeg(content: bytes, path: Path) -> np.ndarray:
     if image.info.get("progressive") or image.height < 4 * BLOCK_ROWS:
         raise InputError(CUT_OFF, path)
     pixels = _pixels(image)
-    if (pixels[-BLOCK_ROWS - 3, -4:] == FILLER).all():
+    above_last_blocks = pixels[-BLOCK_ROWS - 3, -4:]  # clear of the rows that blend with them
+    if (above_last_blocks == FILLER).all():
         raise InputError(CUT_OFF, path)
     log.warning(
         "%s: the end of the file is missing, so part of the last %d rows may be blank", path, BLOCK_ROWS

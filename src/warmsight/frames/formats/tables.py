@@ -12,7 +12,7 @@ from typing import NamedTuple, TextIO
 import numpy as np
 
 from warmsight.errors import InputError
-from warmsight.frames.layouts import FLATTENED, SENSORS, as_frames, holds_flattened_frames
+from warmsight.frames.layouts import FLATTENED, MIN_SENSOR_BYTES, SENSORS, as_frames, holds_flattened_frames
 from warmsight.frames.limits import check_size
 
 MAX_BYTES = 500_000_000
@@ -22,6 +22,15 @@ UNIT = re.compile(r"\s*[°\ufffd]?\s*[CFK]$|\s*°$")
 MISSING = float("nan")  # told by its identity from a NaN that is written out
 NO_VALUE = ("", "na", "n/a", "#n/a", "null", "none", "-", "--")
 NOT_A_TABLE = f"not a table of temperatures, which has at least {FEWEST} lines of {FEWEST} numbers"
+MIN_NUMBERED_SHARE = 0.9  # of a column that counts up; it may start again with each frame
+SAMPLE_ROWS = 256
+MAX_NEAR_TO_FAR = 1.5  # in a picture, the step to the next column against those to later ones
+MAX_ACROSS_TO_DOWN = 50  # and against that to the next row
+BREAK_FACTOR, BREAK_QUANTILE = 2, 0.9  # between frames, rows differ by this many times that quantile within
+
+# For a file that nobody has named.
+PEEK_CHARACTERS, PEEK_LINES, PEEK_ROWS = 1 << 17, 200, 24
+MIN_UNNAMED_COLUMNS = 32  # the narrowest sensor's
 
 
 class Row(NamedTuple):
@@ -60,18 +69,22 @@ def table_frames(path: Path) -> Iterator[np.ndarray]:
 
 def looks_like_table(path: Path) -> bool:
     """Whether a text file starts like a picture, as labels, results, logs and notes do not."""
-    if path.stat().st_size < 1536:  # the smallest sensor's frame
+    if path.stat().st_size < MIN_SENSOR_BYTES:
         return False
     with _open(path) as file:
-        lines = file.read(1 << 17).splitlines()[:200]
-    rows = list(islice(_rows(lines), 24))
-    alike = [row.values for row in rows if len(row.values) == len(rows[0].values)]
-    if not alike or len(alike[0]) < 32 or 2 * len(alike) < len(rows):
+        lines = file.read(PEEK_CHARACTERS).splitlines()[:PEEK_LINES]
+    rows = list(islice(_rows(lines), PEEK_ROWS))
+    width = len(rows[0].values) if rows else 0
+    table = np.array([row.values for row in rows if len(row.values) == width])
+    if width < MIN_UNNAMED_COLUMNS or 2 * len(table) < len(rows) or _is_like_yolo(table):
         return False
-    first, rest = np.array(alike)[:, 0], np.array(alike)[:, 1:]
-    if (first == first.round()).all() and not (np.abs(rest[:, :-1]) > 2).any():  # YOLO's class, shares, track
-        return False
-    return len(alike[0]) >= min(FLATTENED) or (len(alike) > 2 and _is_like_a_picture(rest))
+    return width >= min(FLATTENED) or (len(table) > 2 and _is_like_a_picture(table[:, 1:]))
+
+
+def _is_like_yolo(table: np.ndarray) -> bool:
+    """Whether each row is a class number, then fractions of the frame, and perhaps a track."""
+    classes, fractions = table[:, 0], table[:, 1:-1]
+    return (classes == classes.round()).all() and not (np.abs(fractions) > 2).any()
 
 
 def _open(path: Path) -> TextIO:
@@ -87,9 +100,7 @@ def _rows(lines: Iterable[str]) -> Iterator[Row]:
             follows_gap = True
             continue
         line = unicodedata.normalize("NFKC", line)  # wide digits, and signs such as ℃
-        chosen = separator or next(
-            (each for each in SEPARATORS if _is_row(_values(_cells(line, each)))), None
-        )
+        chosen = separator or _find_separator(line)
         cells = _cells(line, chosen) if chosen else []
         values = _values(cells)
         texts = {column: cells[column] for column, value in enumerate(values) if value is None}
@@ -100,6 +111,10 @@ def _rows(lines: Iterable[str]) -> Iterator[Row]:
             continue
         yield Row(number, np.array(values, np.float32), texts, follows_gap, follows_title or 0 in texts)
         separator, follows_gap, follows_title = chosen, False, False
+
+
+def _find_separator(line: str) -> str | None:
+    return next((each for each in SEPARATORS if _is_row(_values(_cells(line, each)))), None)
 
 
 def _is_row(values: list[float | None]) -> bool:
@@ -162,7 +177,8 @@ def _without_labels(table: np.ndarray) -> np.ndarray:
     """Without leading columns that are empty, or that name or number the rows."""
     for _ in range(2):
         first = table[:, 0]
-        is_numbering = len(first) >= FEWEST and first[0] in (0, 1) and np.mean(np.diff(first) == 1) > 0.9
+        starts_a_count = len(first) >= FEWEST and first[0] in (0, 1)
+        is_numbering = starts_a_count and np.mean(np.diff(first) == 1) > MIN_NUMBERED_SHARE
         if is_numbering or np.isnan(first).all():
             table = table[:, 1:]
     return table
@@ -170,10 +186,11 @@ def _without_labels(table: np.ndarray) -> np.ndarray:
 
 def _is_like_a_picture(table: np.ndarray) -> bool:
     """Whether a value is as like the next one as those a little further on, and those below it."""
-    sample = table[:: len(table) // 256 + 1]
+    sample = table[:: len(table) // SAMPLE_ROWS + 1]
     across, *further = (_mean_step(sample[:, gap:], sample[:, :-gap]) for gap in (1, 2, 3))
-    down = _mean_step(table[1:257], table[:-1][:256])
-    return across <= 1.5 * min(further) and across <= 50 * down
+    top = table[: SAMPLE_ROWS + 1]
+    down = _mean_step(top[1:], top[:-1])
+    return across <= MAX_NEAR_TO_FAR * min(further) and across <= MAX_ACROSS_TO_DOWN * down
 
 
 def _frame_height(table: np.ndarray, rows: list[Row]) -> int:
@@ -195,7 +212,7 @@ def _frame_height(table: np.ndarray, rows: list[Row]) -> int:
 
 def _breaks_at(table: np.ndarray, row: int) -> bool:
     *inside, across = (_mean_step(table[index], table[index + 1]) for index in range(row))
-    return bool(across > 2 * np.quantile(inside, 0.9))
+    return bool(across > BREAK_FACTOR * np.quantile(inside, BREAK_QUANTILE))
 
 
 def _mean_step(first: np.ndarray, second: np.ndarray) -> float:
