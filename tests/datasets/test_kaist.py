@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from warmsight.datasets import load_dataset
-from warmsight.datasets.formats.kaist import official_index
+from warmsight.datasets.kaist.names import official_index
 from warmsight.errors import InputError, UsageError
 
 # label, x, y, width, height, occlusion

@@ -8,7 +8,7 @@ import pytest
 
 from warmsight.boxes import xyxy_to_xywh
 from warmsight.datasets import Sample
-from warmsight.datasets.formats.kaist import frame_name, official_index
+from warmsight.datasets.kaist.names import frame_name, official_index
 from warmsight.detection.detections import Detections
 from warmsight.results.formats import FORMATS
 from warmsight.results.frame_result import CocoIds, FrameResult

@@ -9,6 +9,8 @@ import numpy as np
 
 from warmsight.frames.options import AUTOMATIC, FrameOptions
 
+NO_OCCLUSION, PARTIAL_OCCLUSION, HEAVY_OCCLUSION = 0, 1, 2
+
 
 @dataclass(frozen=True)
 class Video:

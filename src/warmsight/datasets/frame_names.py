@@ -7,7 +7,7 @@ from pathlib import Path
 
 from warmsight.datasets import Dataset, Sample, load_dataset, load_evaluation_split
 from warmsight.datasets.folder import fold, name_parts
-from warmsight.datasets.formats.kaist import frame_name
+from warmsight.datasets.kaist.names import frame_name
 from warmsight.errors import UsageError
 
 # Gives the data set's frames that were not chosen: those of one split, or (for None) all of them.
@@ -61,10 +61,10 @@ def find_frames(
     for name, parts in paths.items():
         starts = range(1 if frame_name(name) else len(parts))  # KAIST's stems repeat in every video
         fits = next((tails[parts[start:]] for start in starts if parts[start:] in tails), [])
-        fits = [n for n in fits if n < len(samples)] or fits[:1]
-        if len(fits) > 1:
-            candidates = " or ".join(samples[n].name for n in fits[:2])
-            fits = [n for n in fits if fold(f"/{name}").endswith(fold(f"/{samples[n].name}"))]  # a.png, a.jpg
+        fits = [fit for fit in fits if fit < len(samples)] or fits[:1]
+        if len(fits) > 1:  # only the suffix may tell a.png from a.jpg
+            candidates = " or ".join(samples[fit].name for fit in fits[:2])
+            fits = [fit for fit in fits if fold(f"/{name}").endswith(fold(f"/{samples[fit].name}"))]
             if len(fits) != 1:
                 raise error(f"{name} could be {candidates}; name its folders too", name)
         if fits:

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from warmsight.datasets.dataset import Dataset
-from warmsight.datasets.formats.kaist import find_kaist
-from warmsight.datasets.kaist_subsets import KaistReader
+from warmsight.datasets.kaist.labels import find_kaist
+from warmsight.datasets.kaist.subsets import KaistReader
 from warmsight.datasets.label_reader import LabelReader
 from warmsight.errors import InputError, UsageError
 

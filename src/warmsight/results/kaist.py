@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from warmsight.datasets.dataset import Dataset, Sample
-from warmsight.datasets.formats.kaist import FORMAT, TEST_FRAMES, frame_name, official_index
+from warmsight.datasets.kaist.names import FORMAT, TEST_FRAMES, frame_name, official_index
 from warmsight.errors import UsageError
 from warmsight.frames.sources import Source
 from warmsight.results.result_file import ResultFile

@@ -17,7 +17,6 @@ from warmsight.saliency.map_lookup import MapReader
 from warmsight.study.arms import BLANK, THERMAL
 from warmsight.study.design import Design
 from warmsight.study.detection_files import read_detections
-from warmsight.study.kaist import default_protocol
 from warmsight.study.plan import Plan
 from warmsight.study.seeds import MeanScores, compare_seeds
 from warmsight.study.splits import Splits
@@ -99,9 +98,8 @@ def score_study(plan: Plan, protocol: Protocol | None = None) -> Findings:
             ]
             for arm in design.arms
         }
-        comparison = compare_seeds(
-            test.samples, detections, choose_protocol(protocol or default_protocol(test))
-        )
+        chosen = choose_protocol(protocol or test.default_protocol)
+        comparison = compare_seeds(test.samples, detections, chosen)
         comparisons[name] = replace(comparison, split=test.split)
 
     saliency = {

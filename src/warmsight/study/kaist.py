@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from warmsight.datasets import Dataset, Sample
+from warmsight.datasets.kaist.names import FORMAT
 from warmsight.errors import UsageError
 
 Loader = Callable[[str], Dataset]  # gives a subset by its name
@@ -21,11 +22,6 @@ PUBLISHED_DETECTION = {
 }
 
 
-def default_protocol(dataset: Dataset) -> str:
-    """The protocol that published figures on this data set use."""
-    return "reasonable" if dataset.format == "kaist" else "all"
-
-
 def mask_candidates(dataset: Dataset, split: str, load: Loader, load_own: Loader) -> list[Sample]:
     """The frames of a split that may teach or score a saliency network.
 
@@ -33,7 +29,7 @@ def mask_candidates(dataset: Dataset, split: str, load: Loader, load_own: Loader
     someone's real masks may lie on any frame at all. `load` reads the labels that `dataset` came from, and
     `load_own` those in the data set's folder, which differ if the test labels were given apart.
     """
-    if dataset.format != "kaist":
+    if dataset.format != FORMAT:
         return list(dataset)
     selection = _subset(load, f"{split}-masks")
     masked = {sample.name for sample in (*dataset, *selection) if sample.read_mask}
@@ -44,7 +40,7 @@ def mask_candidates(dataset: Dataset, split: str, load: Loader, load_own: Loader
 def frames_folder(dataset: Dataset) -> Path | None:
     """The folder that holds KAIST's `set00` and the others, or its flat copy; None for other data."""
     image = dataset.samples[0].image
-    if dataset.format != "kaist" or image is None:
+    if dataset.format != FORMAT or image is None:
         return None
     sets = (folder for folder in image.parents[:3] if folder.name.lower() == dataset.samples[0].name[:5])
     return next(sets, image).parent

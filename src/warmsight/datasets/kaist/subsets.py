@@ -8,13 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from warmsight.datasets.classes import person_classes
-from warmsight.datasets.dataset import Dataset, Sample
-from warmsight.datasets.formats.kaist import (
-    CLASSES,
+from warmsight.datasets.dataset import HEAVY_OCCLUSION, Dataset, Sample
+from warmsight.datasets.kaist.labels import CLASSES, KaistLabels
+from warmsight.datasets.kaist.names import (
     FORMAT,
     TEST_FRAMES,
     TEST_STEP,
-    KaistLabels,
     condition_of,
     frame_name,
     frame_number,
@@ -107,9 +106,7 @@ class KaistReader:
             listed = set(_listed(self.labels, list_file))
             return self._read_as_trained([name for name in names if name in listed])
         samples = self._read(_every(names, TRAINING_STEP) or names)
-        return [
-            _as_trained(sample) for sample in samples if (_is_whole(sample) & (sample.occlusion < 2)).any()
-        ]
+        return [_as_trained(sample) for sample in samples if _has_usable_person(sample)]
 
     def _check_test_labels(self, samples: list[Sample]) -> None:
         boxes = sum(len(sample.boxes) + len(sample.ignore) for sample in samples)
@@ -138,6 +135,10 @@ def _is_whole(sample: Sample) -> np.ndarray:
     boxes, limit = sample.boxes, np.subtract(sample.size, BORDER)
     inside = (boxes[:, :2] >= BORDER).all(axis=1) & (boxes[:, 2:] <= limit).all(axis=1)
     return inside & (boxes[:, 3] - boxes[:, 1] >= MIN_TRAINING_HEIGHT)
+
+
+def _has_usable_person(sample: Sample) -> bool:
+    return bool((_is_whole(sample) & (sample.occlusion < HEAVY_OCCLUSION)).any())
 
 
 def _as_trained(sample: Sample) -> Sample:

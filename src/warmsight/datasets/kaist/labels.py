@@ -1,10 +1,10 @@
-"""KAIST: frames named set06/V000/I00019, labelled in XML, bbGt text, vbb or the test set's JSON."""
+"""Finding and reading KAIST's labels: XML, bbGt text, vbb or the test set's JSON."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, chain
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,15 @@ from warmsight.datasets.dataset import Sample
 from warmsight.datasets.folder import Folder, entries
 from warmsight.datasets.formats import vbb
 from warmsight.datasets.formats.voc import read_object
+from warmsight.datasets.kaist.names import (
+    FORMAT,
+    condition_of,
+    frame_name,
+    frame_number,
+    official_index,
+    split_of,
+    video_of,
+)
 from warmsight.datasets.labels import Shape, reading
 from warmsight.datasets.mask_files import FoundMask, MaskFiles
 from warmsight.datasets.parsing import (
@@ -29,62 +38,15 @@ from warmsight.datasets.sample_building import box_array
 from warmsight.errors import InputError
 from warmsight.frames import IMAGE_SUFFIXES, frame_size
 
-FORMAT = "kaist"
 SIZE = (640, 512)
 CLASSES = ("person", "people", "person?", "cyclist")
-NIGHT_SETS = ("03", "04", "05", "09", "10", "11")
-TEST_STEP = 20
-# How many frames of each video are in the official test list: numbers 19, 39, and so on.
-_TEST_COUNTS = {
-    "set06": (76, 134, 84, 214, 140),
-    "set07": (127, 200, 79),
-    "set08": (128, 148, 125),
-    "set09": (175,),
-    "set10": (235, 209),
-    "set11": (101, 77),
-}
-_COUNTS = {f"{key}/V{video:03}": n for key, counts in _TEST_COUNTS.items() for video, n in enumerate(counts)}
-TEST_FRAMES = sum(_COUNTS.values())
-_FIRST_IDS = dict(zip(_COUNTS, accumulate(_COUNTS.values(), initial=0), strict=False))
-_NAME = re.compile(r"set(\d\d)[\\/_]V(\d{3})[\\/_](?:lwir[\\/_])?I(\d{5})(?!\d)", re.IGNORECASE)
 _LABEL_FOLDER = re.compile("annotation|labels?$", re.IGNORECASE)
 _SET = re.compile(r"set\d\d", re.IGNORECASE)
 _SUFFIXES = (".jpg", *sorted(IMAGE_SUFFIXES))
-
+_LONGEST_NAME = 32  # characters at the end of a path; a folder further up names no frame
 MOST_JSON_FILES = 20  # to look into; another data set may have one for each frame
 
 Labelled = tuple[list[Shape], tuple[int, int] | None]  # a frame's shapes, and its size if that is stated
-
-
-def frame_name(text: str) -> str | None:
-    """set06/V000/I00019 from any of its spellings."""
-    match = _NAME.search(text)
-    return "set{}/V{}/I{}".format(*match.groups()) if match else None
-
-
-def video_of(name: str) -> str:
-    """set06/V000 from set06/V000/I00019."""
-    return name.rpartition("/")[0]
-
-
-def frame_number(name: str) -> int:
-    """19 from set06/V000/I00019."""
-    return int(name.rpartition("/I")[2])
-
-
-def split_of(name: str) -> str:
-    return "train" if name < "set06" else "test"
-
-
-def condition_of(name: str) -> str:
-    return "night" if name[3:5] in NIGHT_SETS else "day"
-
-
-def official_index(name: str) -> int | None:
-    """A frame's place in the official test list, from 0."""
-    position, rest = divmod(frame_number(name) + 1, TEST_STEP)
-    listed = rest == 0 and position <= _COUNTS.get(video_of(name), 0)
-    return _FIRST_IDS[video_of(name)] + position - 1 if listed else None
 
 
 @dataclass
@@ -142,8 +104,11 @@ class KaistLabels:
         """Each video's folder of thermal frames."""
         root = self.folder.image_root
         videos = _videos(self.folder.child(root, "images") or root)
-        found = {f"{v.parent.name.lower()}/{v.name.upper()}": self.folder.child(v, "lwir") for v in videos}
-        return {video: frames for video, frames in found.items() if frames}
+        folders = {}
+        for video in videos:
+            if frames := self.folder.child(video, "lwir"):
+                folders[f"{video.parent.name.lower()}/{video.name.upper()}"] = frames
+        return folders
 
     @cached_property
     def _flat_frames(self) -> dict[str, Path]:
@@ -216,9 +181,8 @@ def find_kaist(path: Path, image_root: Path | None) -> KaistLabels | None:
 
 def _find_in(path: Path, image_root: Path | None) -> KaistLabels | None:
     # By name, so that annotations-xml-new comes before its -sanitized twin.
-    inner = [Path(entry) for entry in entries(path) if entry.is_dir() and not _SET.fullmatch(entry.name)]
-    trees = [place for place in inner if _LABEL_FOLDER.match(place.name)]
-    trees.sort(key=_preference)
+    inner = [Path(entry) for entry in entries(path) if entry.is_dir()]
+    trees = sorted((place for place in inner if _LABEL_FOLDER.match(place.name)), key=_preference)
     for place in [*trees, path]:
         if _holds_labels(place):
             is_inner = place == path and _LABEL_FOLDER.match(path.name)
@@ -266,7 +230,8 @@ def _label_files(folder: Path) -> Iterator[tuple[str, str]]:
         inside = entries(place)
         thermal = [each for entry in inside if entry.name.lower() == "lwir" for each in entries(Path(entry))]
         for entry in inside + thermal:
-            if entry.name.lower().endswith((".xml", ".txt")) and (name := frame_name(entry.path[-32:])):
+            is_label_file = entry.name.lower().endswith((".xml", ".txt"))
+            if is_label_file and (name := frame_name(entry.path[-_LONGEST_NAME:])):
                 yield name, entry.path
 
 

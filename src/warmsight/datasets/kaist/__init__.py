@@ -1,0 +1,1 @@
+"""All that is special to KAIST, the paper's data set: its frame names, label layouts and subsets."""
