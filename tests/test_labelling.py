@@ -1,4 +1,5 @@
 from contextlib import closing
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -109,3 +110,10 @@ def test_time_and_motion_settle_doubtful_boxes(here, elsewhere, moved, verdict):
     moment = Moment(Frame("", 0, SCENE, SCENE, 0), [SCENE.copy()] * 2, [background] * 4)
     people, doubtful = label_moment(moment, Scripted(here, elsewhere))
     assert (len(people), len(doubtful)) == (verdict == "person", verdict == "doubtful")
+
+
+@pytest.mark.parametrize(("elsewhere", "searched"), [(0.7, 2), (0, 3)])
+def test_the_later_frame_is_searched_only_to_settle_a_dispute(elsewhere, searched):
+    detector = Mock(wraps=Scripted(0.7, elsewhere), threshold=Scripted.threshold)
+    label_moment(Moment(Frame("", 0, SCENE, SCENE, 0), [SCENE.copy()] * 2), detector)
+    assert detector.find.call_count == searched

@@ -16,6 +16,7 @@ from warmsight.saliency.motion import change_map, changed_share
 
 NEIGHBOUR_GAP = 0.25  # seconds to the frames in which a box is looked for again
 BACKGROUND_GAP, BACKGROUND_FRAMES = 1.0, 6  # seconds between the background's frames; how many on each side
+FEWEST_BACKGROUND_FRAMES = 3
 # Confidence is measured in multiples of the model's own threshold.
 FAINTEST, DOUBTFUL, SURE = 0.2, 0.6, 1.05
 MOTION_BONUS, MOVING_SHARE = 0.35, 0.35  # the bonus is whole once this share of a box has changed
@@ -73,22 +74,35 @@ def label_moment(moment: Moment, detector: Detector) -> Labels:
     """A box gains from being seen again and from moving; one that stays in doubt teaches nothing."""
     grey, threshold = moment.frame.grey, detector.threshold
     found = detector.find(grey, FAINTEST * threshold)
-    confidence = found.scores.astype(float)
-    neighbours = [other for other in moment.neighbours if other.shape == grey.shape]
-    if neighbours and len(found):
-        again = [_scores_again(found, grey, other, detector) for other in neighbours]
-        confidence = (confidence + np.mean(again, axis=0)) / 2
-    confidence /= threshold
-    others = [other for other in moment.earlier + moment.later if other.shape == grey.shape]
-    if len(others) >= 3 and len(found) and (change := change_map(grey, others)) is not None:
-        moved = np.minimum(changed_share(change, found.xyxy) / MOVING_SHARE, 1)
-        # Motion would also vouch for a second, partial box on someone who has a better one.
-        confidence += MOTION_BONUS * moved * ~_lies_on_better(found)
+    bonus = _motion_bonus(moment, found)
+    confidence = alone = found.scores / threshold + bonus
+    again = []
+    for other in moment.neighbours:
+        if other.shape != grey.shape or not len(found):
+            continue
+        again.append(_scores_again(found, grey, other, detector))
+        confidence = (found.scores + np.mean(again, axis=0)) / (2 * threshold) + bonus
+        if np.array_equal(confidence >= SURE, alone >= SURE):  # the network is slow, and nothing is disputed
+            break
 
     sure = confidence >= SURE
     doubtful = ~sure & (np.maximum(confidence, found.scores / threshold) >= DOUBTFUL)
     doubtful &= _overlap(found.xyxy, found.xyxy[sure]).max(axis=1, initial=0) < 0.9
     return Labels(found[sure], found.xyxy[doubtful])
+
+
+def _motion_bonus(moment: Moment, found: Detections) -> np.ndarray:
+    grey = moment.frame.grey
+    others = [other for other in moment.earlier + moment.later if other.shape == grey.shape]
+    if (
+        len(others) < FEWEST_BACKGROUND_FRAMES
+        or not len(found)
+        or (change := change_map(grey, others)) is None
+    ):
+        return np.zeros(len(found))
+    moved = np.minimum(changed_share(change, found.xyxy) / MOVING_SHARE, 1)
+    # Motion would also vouch for a second, partial box on someone who has a better one.
+    return MOTION_BONUS * moved * ~_lies_on_better(found)
 
 
 def _scores_again(found: Detections, grey: np.ndarray, other: np.ndarray, detector: Detector) -> np.ndarray:
