@@ -4,7 +4,7 @@ import pytest
 from warmsight.training.augment import staging
 from warmsight.training.augment.crop import turn, window
 from warmsight.training.augment.grounds import empty_ground
-from warmsight.training.augment.overlays import add_overlay
+from warmsight.training.augment.overlays import add_overlay, dazzle
 from warmsight.training.augment.sensor import coarsen
 from warmsight.training.rendering.figures import photograph, posed_person, render
 from warmsight.training.rendering.poses import POSES
@@ -76,6 +76,18 @@ def test_overlays_leave_most_of_each_person():
         marked += not np.array_equal(crop.pixels, before)
         assert not len(crop.boxes) or (crop.mask > 0).sum() > 0.5 * people.sum()
     assert marked > 30
+
+
+def test_dazzling_fades_people_and_covers_none():
+    covered = 0
+    for seed in range(20):
+        crop, rng = staged(seed)
+        before = crop.pixels.copy()
+        dazzle(crop, rng)
+        covered += np.corrcoef(before.ravel(), crop.pixels.ravel())[0, 1] < 0.99
+        for place in map(window, crop.boxes):
+            assert 0.24 < crop.pixels[place].std() / before[place].std() < 0.71
+    assert covered > 5
 
 
 def test_a_coarse_sensor_still_shows_the_smallest_person():

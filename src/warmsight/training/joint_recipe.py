@@ -56,6 +56,7 @@ class Augmentation(Strict):
     turned: float = Field(default=0, ge=0, le=1)  # crops on their side or upside down
     raw: float = Field(default=0, ge=0, le=1)  # shown by our own gain, as raw counts are
     coarse: float = Field(default=0, ge=0, le=1)  # crops from a sensor with few pixels
+    dazzled: float = Field(default=0, ge=0, le=1)  # crops whose contrast a fire or a sky has taken
     overlays: float = Field(default=0, ge=0, le=1)  # crops with crosshairs, captions, bars or borders
 
 

@@ -39,7 +39,7 @@ def load_network(model: str | Path | Model = "default") -> JointPredictor:
         recipe = JointRecipe.model_validate(upgrade_stored_recipe(model.manifest.recipe))
     except ValidationError as error:
         raise InputError(f"the model's recipe is wrong: {describe_errors(error)}", model.name) from None
-    network = build_network(recipe, pretrained=False)
+    network = build_network(recipe.model_copy(update={"frozen": []}), pretrained=False)
     load_weights(network, model)
     return JointPredictor(network, recipe.has_fixed_map).eval()
 

@@ -77,3 +77,18 @@ def _interlace(crop: Crop, ink: tuple[float, float], rng: np.random.Generator) -
     shift = int(rng.choice((-2, -1, 1, 2)))
     for field, way in ((crop.pixels[::2], 1), (crop.pixels[1::2], -1)):
         field[:] = np.roll(field, way * shift, axis=1)
+
+
+def dazzle(crop: Crop, rng: np.random.Generator) -> None:
+    """A fire, a hot wall or a cold sky takes most of the frame's contrast, and may reach into the crop."""
+    side, sign = len(crop.mask), rng.choice((1, -1), p=(0.75, 0.25))
+    crop.pixels *= np.float32(log_uniform(rng, 0.25, 0.7))
+    crop.pixels -= np.float32(sign * rng.uniform(0.2, 0.7))
+    radius = side * log_uniform(rng, 0.08, 2)
+    angle, depth = rng.uniform(0, 2 * np.pi), rng.uniform(0.2, 0.5) * side
+    centre = side / 2 + np.array([np.cos(angle), np.sin(angle)]) * (radius + side / 2 - depth)
+    disc = cv2.circle(np.zeros_like(crop.mask), centre.astype(int).tolist(), int(radius), 255, -1)
+    cover = cv2.blur(disc, (int(log_uniform(rng, 1, 20)),) * 2) * np.float32(1 / 255)
+    if not any(cover[window(box)].any() for box in crop.boxes):
+        crop.pixels += (np.float32(sign * rng.uniform(1.3, 3.5)) - crop.pixels) * cover
+        crop.mask[cover > 0.5] = 0

@@ -17,7 +17,7 @@ from warmsight.saliency.box_masks import threshold_masks
 from warmsight.training.augment import people, sensor
 from warmsight.training.augment.crop import Crop, add_clutter, cut, join, turn, window
 from warmsight.training.augment.grounds import empty_ground
-from warmsight.training.augment.overlays import add_overlay
+from warmsight.training.augment.overlays import add_overlay, dazzle
 from warmsight.training.augment.staging import add_rendered
 from warmsight.training.joint_recipe import JointRecipe, Phase
 from warmsight.training.training_sets import TrainingSet
@@ -78,6 +78,8 @@ class JointExamples:
             crop.pixels = sensor.coarsen(crop.pixels, crop.boxes, rng)
         if saliency is not None:  # a camera's gain and noise mean nothing for a map
             np.atleast_3d(crop.pixels)[..., -1] = saliency
+        if thermal and _happens(augmentation.dazzled, rng):
+            dazzle(crop, rng)
         if thermal and _happens(augmentation.overlays, rng):
             add_overlay(crop, rng)
         return ", ".join(names), Example(np.atleast_3d(crop.pixels), crop.boxes, _target_maps(crop))
