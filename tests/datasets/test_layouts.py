@@ -99,3 +99,13 @@ def test_folders_called_day_and_night_are_conditions_unless_data_yaml_names_some
     assert conditions == {"a": ("day",), "b": ("night",), "c": ()}
     scene.put(scene.root / "data.yaml", "conditions: {rain: b}")
     assert [sample.conditions for sample in load_dataset(scene.root) if sample.conditions] == [("rain",)]
+
+
+def test_frames_that_differ_only_in_suffix_or_folder_have_names_of_their_own(scene):
+    files = ["east/1.jpg", "east/1.png", "west/1.jpg", "west/1.png"]
+    labels = coco(files[0])
+    labels["images"] = [{"file_name": file, "id": index} for index, file in enumerate(files)]
+    scene.put(scene.root / "labels.json", labels)
+    for file in files:
+        scene.put(scene.root / file, scene.paint([]))
+    assert [sample.name for sample in load_dataset(scene.root)] == files

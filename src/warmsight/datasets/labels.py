@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from warmsight.datasets.dataset import Video
+from warmsight.datasets.dataset import NO_OCCLUSION, Sample, Video
 from warmsight.datasets.outlines import Outline, Polygon
 from warmsight.errors import InputError, WarmsightError
 
@@ -54,6 +54,10 @@ class LabelledFrame:
     video: Video | None = None
     named_by_sequence: bool = False  # `file_name` is a number in the folder `sequence`
 
+    @property
+    def picture_file(self) -> Path | None:
+        return self.video.path if self.video else self.image
+
 
 @dataclass
 class LabelFile:
@@ -93,6 +97,14 @@ def merge_shapes(pieces: list[Shape]) -> Shape:
         max(piece.occlusion for piece in pieces),
         any(piece.ignore for piece in pieces),
     )
+
+
+def labelled_boxes(sample: Sample) -> Iterator[tuple[str, list[float], int]]:
+    """Class, corners and occlusion, for a tool that has no ignore regions: those get a class of their own."""
+    for box, occlusion in zip(sample.boxes.round(3).tolist(), sample.occlusion.tolist(), strict=True):
+        yield "person", box, occlusion
+    for box in sample.ignore.round(3).tolist():
+        yield "ignore", box, NO_OCCLUSION
 
 
 @contextmanager

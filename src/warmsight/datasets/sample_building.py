@@ -38,33 +38,25 @@ def make_samples(
     samples = []
     for frame, name in zip(frames, _unique_names(frames), strict=True):
         assert frame.size
-        everyone = [shape for shape in frame.shapes if shape.label in people]
-        counted = [shape for shape in everyone if not shape.ignore]
-        ignored = [
-            shape
-            for shape in frame.shapes
-            if (shape.ignore if shape.label in people else is_ignore_class(shape.label))
-        ]
+        counted = [shape for shape in frame.shapes if shape.label in people and not shape.ignore]
+        ignored = [shape for shape in frame.shapes if _is_ignored(shape, people)]
         boxes = box_array(counted)
 
-        mask = (
-            mask_files.find(frame.image, boxes) if frame.image and not frame.prefer_outlines else FoundMask()
-        )
+        mask = FoundMask()
+        if frame.image and not frame.prefer_outlines:
+            mask = mask_files.find(frame.image, boxes)
         # A mask that lacks some of its people would teach that they are background.
         all_drawn = all(shape.outlines for shape in counted) and (counted or not ignored)
         if not mask.read and all_drawn and (has_outlines or frame.prefer_outlines):
-            outlines = [outline for shape in everyone for outline in shape.outlines]
-            mask = FoundMask(read=partial(draw_outlines, outlines, frame.size, frame.label_file))
+            mask = _drawn_mask(frame, people)
 
         image = frame.image
         if image is None and has_images and not frame.video:
-            image = (
-                folder.image_root / frame.file_name
-            )  # among frames that are there, whoever opens it is told
+            image = folder.image_root / frame.file_name  # missing among others, so opening it names it
         stem = fold(name.rpartition("/")[2])
         matching = [key for key, matches in conditions.items() if matches(stem)]
         if not (conditions or frame.conditions):
-            matching = _time_of_day(frame.video.path if frame.video else frame.image, folder.image_root)
+            matching = _time_of_day(frame.picture_file, folder.image_root)
         sample = Sample(
             name=name,
             image=image,
@@ -86,6 +78,16 @@ def make_samples(
         )
         samples.append(sample)
     return samples
+
+
+def _is_ignored(shape: Shape, people: Collection[str]) -> bool:
+    return shape.ignore if shape.label in people else is_ignore_class(shape.label)
+
+
+def _drawn_mask(frame: LabelledFrame, people: Collection[str]) -> FoundMask:
+    assert frame.size
+    outlines = [outline for shape in frame.shapes if shape.label in people for outline in shape.outlines]
+    return FoundMask(read=partial(draw_outlines, outlines, frame.size, frame.label_file))
 
 
 def read_conditions(settings: dict[str, Any], source: Path | None) -> dict[str, Callable[[str], bool]]:
@@ -126,13 +128,26 @@ def _unique_names(frames: list[LabelledFrame]) -> list[str]:
         "/".join(parts[-2:]) if frame.named_by_sequence else parts[-1]
         for frame, parts in zip(frames, paths, strict=True)
     ]
-    for depth in range(2, max(map(len, paths), default=0) + 2):
-        counts = Counter((frame.split, fold(name)) for frame, name in zip(frames, names, strict=True))
-        clashes = [index for index, frame in enumerate(frames) if counts[frame.split, fold(names[index])] > 1]
+    splits = [frame.split for frame in frames]
+    for index in _add_folders(names, paths, splits):  # a.png and a.jpg in one folder
+        names[index] = paths[index][-1] = Path(files[index]).name
+    _add_folders(names, paths, splits)
+    return names
+
+
+def _add_folders(names: list[str], paths: list[list[str]], splits: list[str | None]) -> list[int]:
+    """Lengthen the `names` that clash, in place, with more of their paths. Gives those that still clash."""
+    clashes = _clashes(names, splits)
+    for depth in range(2, max(map(len, paths), default=0) + 1):
         if not clashes:
-            return names
+            break
         for index in clashes:
             names[index] = "/".join(paths[index][-depth:])
-    for index in clashes if frames else ():  # a.png and a.jpg in one folder
-        names[index] = Path(files[index]).name
-    return names
+        clashes = _clashes(names, splits)
+    return clashes
+
+
+def _clashes(names: list[str], splits: list[str | None]) -> list[int]:
+    keys = list(zip(splits, map(fold, names), strict=True))
+    counts = Counter(keys)
+    return [index for index, key in enumerate(keys) if counts[key] > 1]
