@@ -27,6 +27,7 @@ EMPTY = "box is empty"
 DUPLICATE = "box is a duplicate"
 TWO_SPLITS = "frame is in two splits"
 _ROUNDING = 1  # an overhang of up to a pixel is clipped without a word
+_STEPS_PER_PIXEL = 10  # boxes that agree to a tenth of a pixel are duplicates
 _MOST_LISTED = 10
 _SPLIT_PRIORITY = ("test", "train", "val", None)  # val gives way to train, as it can be cut from train anew
 
@@ -46,7 +47,7 @@ def check_dataset(
     faults: list[InputError] = []
     dataset = load_dataset(path, split, person, images=images, faults=faults)
     _, problems = _inspect(dataset, decode=True)
-    return dataset, [*(Problem(message) for message in dict.fromkeys(map(str, faults))), *problems]
+    return dataset, _as_problems(faults) + problems
 
 
 def mend_dataset(dataset: Dataset, test_frames: Sequence[Sample] = ()) -> Dataset:
@@ -72,15 +73,7 @@ def _inspect(
     if len(dataset) and not any(sample.picture_file for sample in dataset):
         problems = [Problem(f"{dataset.path}: the images of all {len(dataset)} frames are missing")]
     else:
-        faults: list[InputError] = []
-        videos = sequences(sample for sample in dataset if sample.video)
-        for together in [*([sample] for sample in dataset if not sample.video), *videos]:
-            with collecting_errors(faults):
-                check_pictures(together, decode)
-            for sample in together:
-                with collecting_errors(faults):
-                    _check_mask(sample, decode)
-        problems = [Problem(message) for message in dict.fromkeys(map(str, faults))]
+        problems = _file_problems(dataset, decode)
     dropped = set()
     for kept, copy in _in_two_splits([*dataset, *others]):
         dropped.add(copy)
@@ -88,6 +81,24 @@ def _inspect(
         problems.append(Problem(message, TWO_SPLITS))
     samples = [mend_boxes(sample, problems) for sample in dataset]
     return [mended for old, mended in zip(dataset, samples, strict=True) if old not in dropped], problems
+
+
+def _file_problems(dataset: Dataset, decode: bool) -> list[Problem]:
+    """Those of the images, videos and masks."""
+    faults: list[InputError] = []
+    stills = [[sample] for sample in dataset if not sample.video]
+    videos = sequences(sample for sample in dataset if sample.video)
+    for of_one_file in stills + videos:
+        with collecting_errors(faults):
+            check_pictures(of_one_file, decode)
+        for sample in of_one_file:
+            with collecting_errors(faults):
+                _check_mask(sample, decode)
+    return _as_problems(faults)
+
+
+def _as_problems(faults: list[InputError]) -> list[Problem]:
+    return [Problem(message) for message in dict.fromkeys(map(str, faults))]
 
 
 def require_size(sample: Sample, shape: tuple[int, ...], what: str) -> None:
@@ -125,7 +136,7 @@ def mend_boxes(sample: Sample, problems: list[Problem]) -> Sample:
     width, height = sample.size
     kept: dict[tuple[int, ...], int] = {}
     for index, (x1, y1, x2, y2) in enumerate(sample.boxes.tolist()):
-        key = (round(x1 * 10), round(y1 * 10), round(x2 * 10), round(y2 * 10))
+        key = tuple(round(edge * _STEPS_PER_PIXEL) for edge in (x1, y1, x2, y2))
         if x2 <= x1 or y2 <= y1:
             kind = EMPTY
         elif x1 >= width or y1 >= height or x2 <= 0 or y2 <= 0:

@@ -27,7 +27,9 @@ _QUALIFIER = re.compile(
     r"|coco|yolo|voc|json|thermal|ir|lwir|infrared|day|night)s?"
 )
 _SPELLINGS = ("train", "training", "val", "valid", "validation", "test", "testing")
-_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(?:-|__)")
+_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(?:-|__)")  # Label Studio's
+_BAND_FOLDER = "lwir"  # a video's thermal frames lie in it, and their labels or masks need not
+_LEVELS_ABOVE = 2  # how far up to look from a folder outside the root
 
 
 def fold(name: str) -> str:
@@ -85,6 +87,11 @@ def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
             yield folder / entry.name
 
 
+def shared_depth(file: Path, other: Path) -> int:
+    """How many folders two files have in common."""
+    return sum(other.is_relative_to(parent) for parent in file.parents)
+
+
 def frames_among(files: Iterable[Path], root: Path) -> list[Path]:
     """The images that are neither masks nor what `--draw` wrote."""
     images = [
@@ -111,9 +118,13 @@ class Folder:
         return list(walk(self.root))
 
     @cached_property
+    def files_beside_frames(self) -> list[Path]:
+        """The files below `image_root`."""
+        return self.files if self.image_root == self.root else list(walk(self.image_root))
+
+    @cached_property
     def images(self) -> list[Path]:
-        files = self.files if self.image_root == self.root else walk(self.image_root)
-        return frames_among(files, self.image_root)
+        return frames_among(self.files_beside_frames, self.image_root)
 
     @cached_property
     def images_by_folder(self) -> dict[Path, list[Path]]:
@@ -149,9 +160,12 @@ class Folder:
         return self._splits[folder]
 
     def _find_split(self, folder: Path) -> str | None:
-        depth = len(folder.parts) - len(self.root.parts) if folder.is_relative_to(self.root) else 2
-        named = next(filter(None, map(self.split_at, [folder, *folder.parents][:depth])), None)
-        return named or (split_named(self.root.name) if _SPLIT_WORD.fullmatch(fold(self.root.name)) else None)
+        is_inside = folder.is_relative_to(self.root)
+        depth = len(folder.parts) - len(self.root.parts) if is_inside else _LEVELS_ABOVE
+        for each in [folder, *folder.parents][:depth]:
+            if split := self.split_at(each):
+                return split
+        return split_named(self.root.name) if _SPLIT_WORD.fullmatch(fold(self.root.name)) else None
 
     def split_at(self, path: Path, name: str | None = None) -> str | None:
         """The split of one file or folder. train_gate is one only if there is a val_gate or test_gate."""
@@ -178,9 +192,9 @@ class Folder:
             if mirror := self.child(parent, *names):
                 # Beside the images' own folder (images/train, masks/train), or above it (train, masks/train).
                 tails = [below] if not below or split_named(below[0]) else [below, below[1:]]
-                tails += [tail[:-1] for tail in tails if tail[-1:] == ("lwir",)]
+                tails += [tail[:-1] for tail in tails if tail[-1:] == (_BAND_FOLDER,)]
                 yield from filter(None, (self.descend(mirror, tail) for tail in tails))
-            if parent == self.root or (len(below) > 2 and not parent.is_relative_to(self.root)):
+            if parent == self.root or (len(below) > _LEVELS_ABOVE and not parent.is_relative_to(self.root)):
                 return
 
     @cached_property
@@ -224,7 +238,7 @@ class Folder:
     def _likeliest(self, images: list[Path], file_name: str, label_file: Path) -> Path:
         def likeness(image: Path) -> tuple[int, ...]:
             return (
-                sum(label_file.is_relative_to(parent) for parent in image.parents),
+                shared_depth(image, label_file),
                 bool(THERMAL_WORD.search(fold(str(image.parent.relative_to(self.image_root))))),
                 fold(file_name).endswith(fold(image.name)),
                 image.parent == label_file.parent,

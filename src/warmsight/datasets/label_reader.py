@@ -147,9 +147,8 @@ class LabelReader:
                 with collecting_errors(self._faults):
                     frames = file.frames
             for frame in frames:
-                picture = frame.video.path if frame.video else frame.image
-                if frame.split is None and picture:
-                    frame.split = self._folder.split_of(picture.parent)
+                if frame.split is None and frame.picture_file:
+                    frame.split = self._folder.split_of(frame.picture_file.parent)
                 yield file.path.parent, frame
 
 

@@ -51,9 +51,13 @@ def read_values(path: Path, content: BytesIO | None = None) -> np.ndarray:
             packed = values.astype(np.int32) @ np.array([1 << 16, 1 << 8, 1], np.int32)
             return np.where(packed > 0, packed + COLOUR, 0)
         values = values.max(axis=2)
-    if values.dtype == np.uint8 and (lossy or (values.max() == 255 and len(present(values)) > _MOST_CLASSES)):
+    if values.dtype == np.uint8 and (lossy or _is_soft(values)):
         return np.where(values > 127, 255, 0).astype(np.uint8)
     return values.astype(np.uint8) if values.dtype == bool else values
+
+
+def _is_soft(values: np.ndarray) -> bool:
+    return values.max() == 255 and len(present(values)) > _MOST_CLASSES
 
 
 def present(values: np.ndarray) -> set[int]:

@@ -11,6 +11,8 @@ import numpy as np
 from warmsight.errors import InputError
 
 MAX_MASK_PIXELS = 100_000_000
+TRACE_TOLERANCE = 0.75  # pixels; enough to straighten a staircase
+VERTICAL_WEIGHT = 0.5  # in a pixel's distance from a box's centre; a body fills the height, not the width
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -22,17 +24,24 @@ class Polygon:
         height, width = mask.shape
         x, y = self.points.T
         next_x, next_y = np.roll(self.points, -1, axis=0).T
-        first, last = (np.ceil(end - 0.5).clip(0, height).astype(int) for end in np.sort([y, next_y], axis=0))
-        spans = last - first
-        edge = np.repeat(np.arange(len(x)), spans)
-        if not len(edge):
+        first_row, end_row = _pixel_index(np.sort([y, next_y], axis=0), height)
+        spans = end_row - first_row
+        if not spans.any():
             return
-        rows = first[edge] + np.arange(len(edge)) - np.repeat(spans.cumsum() - spans, spans)
+        # A scanline fill: find where each edge crosses each of its rows, and flip the pixels from there on.
+        edge = np.repeat(np.arange(len(x)), spans)
+        rows_into_edge = np.arange(len(edge)) - np.repeat(spans.cumsum() - spans, spans)
+        rows = first_row[edge] + rows_into_edge
         crossing = x[edge] + (rows + 0.5 - y[edge]) * (next_x - x)[edge] / (next_y - y)[edge]
         top, bottom = rows.min(), rows.max() + 1
         flips = np.zeros((bottom - top, width + 1), bool)
-        np.logical_xor.at(flips, (rows - top, np.ceil(crossing - 0.5).clip(0, width).astype(int)), True)
+        np.logical_xor.at(flips, (rows - top, _pixel_index(crossing, width)), True)
         mask[top:bottom] |= np.logical_xor.accumulate(flips, axis=1)[:, :width]
+
+
+def _pixel_index(coordinates: np.ndarray, side: int) -> np.ndarray:
+    """The first pixel whose centre lies at or after each coordinate, from 0 to `side`."""
+    return np.ceil(coordinates - 0.5).clip(0, side).astype(int)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -81,7 +90,8 @@ def draw_outlines(
 ) -> np.ndarray:
     """The (H, W) bool mask that the outlines cover, in a frame of this width and height."""
     if size[0] * size[1] > MAX_MASK_PIXELS:
-        raise InputError(f"a frame of {size[0]}×{size[1]} is past the limit of 100 megapixels", source)
+        limit = f"{MAX_MASK_PIXELS // 10**6} megapixels"
+        raise InputError(f"a frame of {size[0]}×{size[1]} is past the limit of {limit}", source)
     mask = np.zeros(size[::-1], bool)
     try:
         for outline in outlines:
@@ -115,7 +125,7 @@ def run_lengths(mask: np.ndarray) -> list[int]:
     return np.diff(changes, prepend=0, append=flat.size).tolist()
 
 
-def trace(mask: np.ndarray, tolerance: float = 0.75) -> list[np.ndarray]:
+def trace(mask: np.ndarray, tolerance: float = TRACE_TOLERANCE) -> list[np.ndarray]:
     """(N, 2) polygons of whole numbers around each piece of a bool mask, with few enough corners to edit."""
     # Contours run through pixel centres; at twice the size they round to the pixels' edges.
     doubled = mask.astype(np.uint8).repeat(2, axis=0).repeat(2, axis=1)
@@ -165,7 +175,7 @@ def split_by_box(mask: np.ndarray, boxes: np.ndarray) -> list[Patch | None]:
     windows = [box_window(box, mask.shape) for box in boxes]
     for index, window in enumerate(windows):
         down, across = (np.abs(np.linspace(-1, 1, side.stop - side.start)) for side in window)
-        distance = (down[:, None] ** 2 / 2 + across**2).astype(np.float32)
+        distance = (VERTICAL_WEIGHT * down[:, None] ** 2 + across**2).astype(np.float32)
         won = mask[window] & (distance < nearest[window])
         owners[window][won], nearest[window][won] = index, distance[won]
     patches = [

@@ -13,6 +13,8 @@ from warmsight.errors import InputError
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
+_SNIFFED_BYTES = 1 << 16
+_FEWEST_IN_ROW = 4  # numbers, as in a box
 _UTF_16_MARKS = ("\udcff\udcfe", "\udcfe\udcff")
 _SIGNATURES = {
     ".json": {
@@ -35,7 +37,7 @@ def sniff(path: Path) -> str | None:
     if not signs or not path.is_file():
         return None
     with path.open("rb") as file:
-        start = file.read(65536).replace(b"\0", b"").decode("latin-1")
+        start = file.read(_SNIFFED_BYTES).replace(b"\0", b"").decode("latin-1")
     return next((name for name, sign in signs.items() if re.search(sign, start)), None)
 
 
@@ -58,6 +60,19 @@ def read_lines(path: Path, *, names_files: bool = False) -> Iterator[tuple[int, 
     for line_number, line in filled_lines(read_text(path, names_files=names_files)):
         if not line.lstrip().startswith(("#", "%")):
             yield line_number, line.strip()
+
+
+def first_line(path: Path, *, names_files: bool = False) -> str | None:
+    """None if there is none, or if the file is no text: it may be anybody's log or note."""
+    with suppress(InputError):
+        for _, line in read_lines(path, names_files=names_files):
+            return line
+    return None
+
+
+def read_names(path: Path, first: int = 0) -> dict[str, str]:
+    """Class names by their numbers, from a file with a name on each line."""
+    return {str(index): name for index, (_, name) in enumerate(read_lines(path), first)}
 
 
 def split_fields(line: str) -> list[str]:
@@ -87,7 +102,7 @@ def is_number(text: str) -> bool:
 def is_heading(line: str) -> bool:
     """Whether a line above a table of numbers is a title or a header, and not a row."""
     fields = re.split(r'[,;\s"]+', line.strip(' "'))
-    return not is_number(fields[0]) and sum(map(is_number, fields)) < 4
+    return not is_number(fields[0]) and sum(map(is_number, fields)) < _FEWEST_IN_ROW
 
 
 def is_set(flag: Any) -> bool:

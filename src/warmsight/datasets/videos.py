@@ -3,7 +3,7 @@
 from contextlib import closing
 from pathlib import Path
 
-from warmsight.datasets.folder import Folder, fold, walk
+from warmsight.datasets.folder import Folder, fold, shared_depth
 from warmsight.errors import InputError
 from warmsight.frames.drawings import is_drawing
 from warmsight.frames.file_kinds import VIDEO_SUFFIXES
@@ -12,7 +12,7 @@ MAX_FRAMES = 1_000_000
 
 
 def find_videos(folder: Folder) -> list[Path]:
-    files = folder.files if folder.image_root == folder.root else walk(folder.image_root)
+    files = folder.files_beside_frames
     return [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES and not is_drawing(file)]
 
 
@@ -20,7 +20,7 @@ def video_named(stem: str, videos: list[Path], label_file: Path) -> Path | None:
     """The video with this stem that lies nearest to a label file."""
 
     def nearness(video: Path) -> int:
-        return sum(label_file.is_relative_to(parent) for parent in video.parents)
+        return shared_depth(video, label_file)
 
     named = sorted((video for video in videos if fold(video.stem) == fold(stem)), key=nearness, reverse=True)
     if len(named) > 1 and nearness(named[0]) == nearness(named[1]):
@@ -51,6 +51,10 @@ def measure_video(video: Path) -> tuple[int, tuple[int, int]]:
             count = sum(packet.size > 0 and not packet.is_discard for packet in packets)
     except av.FFmpegError as error:
         raise InputError(f"the video is damaged ({error.strerror})", video) from None
-    if count > MAX_FRAMES:
-        raise InputError(f"the video is past the limit of {MAX_FRAMES:,} frames", video)
+    check_length(count, video)
     return count, (width, height)
+
+
+def check_length(frames: int, source: Path | None, what: str = "video") -> None:
+    if frames > MAX_FRAMES:
+        raise InputError(f"the {what} is past the limit of {MAX_FRAMES:,} frames", source)

@@ -15,7 +15,7 @@ import yaml
 from PIL import Image
 
 from warmsight.datasets.checks import Problem, mend_boxes, require_size
-from warmsight.datasets.dataset import Dataset, Sample
+from warmsight.datasets.dataset import HEAVY_OCCLUSION, Dataset, Sample
 from warmsight.datasets.folder import fold
 from warmsight.datasets.formats import coco, cvat, label_studio, via, yolo_lines
 from warmsight.datasets.model_labelled import mark_model_labelled
@@ -84,10 +84,12 @@ def fill_folder(
     }
     has_images = any(sample.picture_file for sample in dataset)
     # Video frames are written in order of time, so that each video is decoded once.
-    filmed = [sample for sequence in sequences(each for each in dataset if each.video) for sample in sequence]
-    frames = read_samples(filmed)
+    videos = sequences(sample for sample in dataset if sample.video)
+    in_videos = [sample for video in videos for sample in video]
+    stills = [sample for sample in dataset if not sample.video]
+    frames = read_samples(in_videos)
     patches = {}
-    for sample in progress([*(each for each in dataset if not each.video), *filmed]):
+    for sample in progress(stills + in_videos):
         image = folder / images[sample]
         if has_images:
             image.parent.mkdir(parents=True, exist_ok=True)
@@ -197,7 +199,7 @@ def _lost_in_copy(dataset: Dataset, format: str) -> Iterator[str]:
     occluded = sum(np.count_nonzero(sample.occlusion) for sample in dataset)
     if occluded and format in ("yolo", "label-studio"):
         yield f"{title} cannot hold occlusion: {occluded} flags left out"
-    if format == "cvat" and any((sample.occlusion > 1).any() for sample in dataset):
+    if format == "cvat" and any((sample.occlusion >= HEAVY_OCCLUSION).any() for sample in dataset):
         yield "CVAT has one level of occlusion, so heavy becomes partial"
     if format == "yolo":
         yield from _lost_in_yolo(dataset)

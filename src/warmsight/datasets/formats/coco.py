@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 
 from warmsight.boxes import xyxy_to_xywh
-from warmsight.datasets.dataset import Sample
+from warmsight.datasets.dataset import HEAVY_OCCLUSION, PARTIAL_OCCLUSION, Sample
 from warmsight.datasets.folder import Folder
 from warmsight.datasets.labels import LabelledFrame, Shape, merge_shapes
 from warmsight.datasets.outlines import Outline, Patch, Runs, draw_outlines, run_lengths
 from warmsight.datasets.parsing import is_set, number, read_json, stated_size
 from warmsight.errors import InputError
 
-_FLIR_OCCLUSION = {"1%_-_70%_occluded_(partially_occluded)": 1, "70%_-_90%_occluded_(difficult_to_see)": 2}
+_FLIR_OCCLUSION = {
+    "1%_-_70%_occluded_(partially_occluded)": PARTIAL_OCCLUSION,
+    "70%_-_90%_occluded_(difficult_to_see)": HEAVY_OCCLUSION,
+}
 
 
 def read(path: Path, folder: Folder, split: str | None, classes: dict[str, str]) -> Iterator[LabelledFrame]:

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterator
-from itertools import zip_longest
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -11,11 +10,11 @@ import numpy as np
 
 from warmsight.datasets.dataset import Sample, Video
 from warmsight.datasets.folder import Folder, split_named
-from warmsight.datasets.labels import LabelledFrame, Shape, merge_shapes
+from warmsight.datasets.labels import LabelledFrame, Shape, labelled_boxes, merge_shapes
 from warmsight.datasets.model_labelled import MODEL_LABELLED
 from warmsight.datasets.outlines import Runs, ellipse, rectangle, rotate
 from warmsight.datasets.parsing import is_set, number, read_xml, stated_size
-from warmsight.datasets.videos import MAX_FRAMES, find_videos, lone_video, measure_video, video_named
+from warmsight.datasets.videos import check_length, find_videos, lone_video, measure_video, video_named
 from warmsight.errors import InputError
 
 _SHAPES = ("box", "polygon", "polyline", "ellipse", "mask")
@@ -84,8 +83,7 @@ def _video_frames(root: Element, path: Path, folder: Folder, split: str | None) 
     first = int(root.findtext("meta/*/start_frame") or 0)
     last = int(root.findtext("meta/*/stop_frame") or -1)
     step = int(re.sub(r"\D", "", root.findtext("meta/*/frame_filter") or "") or 1)
-    if last - first > MAX_FRAMES:
-        raise InputError(f"the video is past the limit of {MAX_FRAMES:,} frames", path)
+    check_length(last - first, path)
     frames: dict[int, list[Shape]] = {index: [] for index in range(first, last + 1, step)}
     for track in root.findall("track"):
         for drawn in track:
@@ -124,9 +122,7 @@ def entry(sample: Sample, file_name: str) -> Element:
     """One frame, to be numbered by `document`. CVAT has no ignore regions, so they get a class."""
     subset = {"subset": sample.split or "default"}
     image = Element("image", subset, name=file_name, width=str(sample.size[0]), height=str(sample.size[1]))
-    labels = ["person"] * len(sample.boxes) + ["ignore"] * len(sample.ignore)
-    boxes = np.concatenate([sample.boxes, sample.ignore]).round(3).tolist()
-    for label, box, occlusion in zip_longest(labels, boxes, sample.occlusion.tolist()):
+    for label, box, occlusion in labelled_boxes(sample):
         corners = dict(zip(("xtl", "ytl", "xbr", "ybr"), map(str, box), strict=True))
         SubElement(image, "box", corners, label=label, occluded="1" if occlusion else "0")
     if sample.boxes_are_model_labelled:  # CVAT takes a frame's subset from its tag, if it has one

@@ -13,6 +13,7 @@ from warmsight.datasets.classes import PERSON_NAMES, is_ignore_class
 from warmsight.datasets.dataset import Sample
 from warmsight.datasets.folder import Folder, fold, split_named
 from warmsight.datasets.labels import UNNAMED, LabelledFrame, Shape
+from warmsight.datasets.model_labelled import MODEL_LABELLED
 from warmsight.datasets.outlines import ellipse, rectangle, rotate
 from warmsight.datasets.parsing import number, read_json, stated_size
 from warmsight.errors import InputError
@@ -130,5 +131,5 @@ def task(sample: Sample, file_name: str) -> dict[str, Any]:
             )
     data = {"image": _LOCAL_FILES + quote(file_name, errors="surrogateescape"), "split": sample.split or ""}
     if sample.boxes_are_model_labelled:
-        return {"data": data, "predictions": [{"model_version": "model-labelled", "result": results}]}
+        return {"data": data, "predictions": [{"model_version": MODEL_LABELLED, "result": results}]}
     return {"data": data, "annotations": [{"result": results}]}

@@ -46,7 +46,8 @@ def read(folder: Folder, names: dict[str, str]) -> Labels | None:
 def _read_frame(image: Path, mask: Path, names: dict[str, str], by_model: bool) -> Iterator[LabelledFrame]:
     values, size = read_values(mask), frame_size(image)
     if values.shape[::-1] != size:
-        raise InputError("the mask is {1}×{0}, and its frame is {2}×{3}".format(*values.shape, *size), mask)
+        height, width = values.shape
+        raise InputError(f"the mask is {width}×{height}, and its frame is {size[0]}×{size[1]}", mask)
     found = present(values)
     if len(found) > MAX_CLASSES:
         raise InputError(f"this mask has {len(found)} colours; the limit is {MAX_CLASSES} classes", mask)

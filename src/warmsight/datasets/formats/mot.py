@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from warmsight.datasets.dataset import Video
+from warmsight.datasets.dataset import HEAVY_OCCLUSION, NO_OCCLUSION, PARTIAL_OCCLUSION, Video
 from warmsight.datasets.folder import Folder, fold
 from warmsight.datasets.labels import LabelFile, LabelledFrame, Labels, Shape
-from warmsight.datasets.parsing import is_heading, number, read_lines, split_fields, stated_size
-from warmsight.datasets.videos import MAX_FRAMES, find_videos, lone_video, measure_video, video_named
+from warmsight.datasets.parsing import is_heading, number, read_lines, read_names, split_fields, stated_size
+from warmsight.datasets.videos import check_length, find_videos, lone_video, measure_video, video_named
 from warmsight.errors import InputError
 from warmsight.frames.sources import natural_order
 
@@ -152,29 +152,27 @@ def _read_row(line_number: int, fields: list[str]) -> _Row:
                 "keep only the first eight, and name the classes in labels.txt"
             )
         rest = rest[:1]
-    counts, label, visible = [*rest, *[1.0] * 3][:3]
+    flag, label, visible = [*rest, 1.0, 1.0, 1.0][:3]
     if frame % 1:
         raise ValueError(f"the frame number {frame:g} is not a whole number")
-    if counts not in (-1, 0, 1):
-        raise ValueError(
-            f"{counts:g} looks like a detector's score; labels have 1 here, or 0 to ignore a box"
-        )
+    if flag not in (-1, 0, 1):
+        raise ValueError(f"{flag:g} looks like a detector's score; labels have 1 here, or 0 to ignore a box")
     key = "1" if label == -1 else f"{label:g}"
-    shape = Shape(key, (x, y, x + width, y + height), occlusion=_occlusion(visible), ignore=counts == 0)
+    shape = Shape(key, (x, y, x + width, y + height), occlusion=_occlusion(visible), ignore=flag == 0)
     return _Row(line_number, int(frame), shape)
 
 
 def _occlusion(visible: float) -> int:
     """From the share of a person that is visible, which is -1 where nobody knows."""
     if not 0 <= visible < 1:
-        return 0
-    return 1 if visible > HEAVILY_OCCLUDED else 2
+        return NO_OCCLUSION
+    return PARTIAL_OCCLUSION if visible > HEAVILY_OCCLUDED else HEAVY_OCCLUSION
 
 
 def _class_names(file: Path, folder: Folder, rows: list[_Row]) -> dict[str, str]:
     """CVAT's list, else the benchmark's names. Numbers that the benchmark lacks stay numbers."""
     if listing := folder.child(file.parent, "labels.txt"):
-        return {str(index): name for index, (_, name) in enumerate(read_lines(listing), 1)}
+        return read_names(listing, first=1)
     used = {row.shape.label for row in rows}
     return {key: CLASSES[key] for key in used | {"1"}} if used and used <= CLASSES.keys() else {}
 
@@ -198,6 +196,5 @@ def _stated_length(sequence: Path, folder: Folder) -> tuple[int, tuple[int, int]
     pairs = (line.partition("=") for _, line in (read_lines(info) if info else ()))
     stated = {fold(key): value.strip(' "') for key, _, value in pairs}
     count = int(stated.get("seqlength", 0))
-    if count > MAX_FRAMES:
-        raise InputError(f"the sequence is past the limit of {MAX_FRAMES:,} frames", info)
+    check_length(count, info, "sequence")
     return count, stated_size(stated.get("imwidth"), stated.get("imheight"))

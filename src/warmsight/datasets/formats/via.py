@@ -16,7 +16,7 @@ from warmsight.boxes import area, intersection
 from warmsight.datasets.classes import PERSON_NAMES
 from warmsight.datasets.dataset import Sample
 from warmsight.datasets.folder import Folder, fold, split_named
-from warmsight.datasets.labels import UNNAMED, LabelledFrame, Shape, merge_shapes
+from warmsight.datasets.labels import UNNAMED, LabelledFrame, Shape, labelled_boxes, merge_shapes
 from warmsight.datasets.model_labelled import MODEL_LABELLED
 from warmsight.datasets.outlines import Patch, ellipse, rectangle, rotate, trace
 from warmsight.datasets.parsing import is_set, number, read_json, read_text, stated_size
@@ -94,7 +94,8 @@ def _read_regions(regions: list[dict[str, Any]], options: dict[str, Any]) -> lis
         own = np.array(shape.box)
         if len(stated) == 4 and intersection(stated, own) > area(own) / 2:  # else it was copied or moved
             # A box grows with a corrected outline, but not by the rounding to whole pixels.
-            shape.box = tuple(np.where((own - stated) * [-1, -1, 1, 1] > 1, own, stated).tolist())
+            overhang = (own - stated) * [-1, -1, 1, 1]
+            shape.box = tuple(np.where(overhang > 1, own, stated).tolist())
             people.setdefault((shape.label, attributes["box"]), []).append(shape)
         else:
             people[index] = [shape]
@@ -165,10 +166,8 @@ def _read_csv(path: Path) -> list[dict[str, Any]]:
 def entry(sample: Sample, file_name: str, patches: list[Patch | None]) -> dict[str, Any]:
     """One frame of a project: polygons for each person who has a mask, and rectangles for the rest."""
     regions = []
-    labels = ["person"] * len(sample.boxes) + ["ignore"] * len(sample.ignore)
-    boxes = np.concatenate([sample.boxes, sample.ignore]).round(3).tolist()
-    for label, box, occlusion, patch in zip_longest(labels, boxes, sample.occlusion.tolist(), patches):
-        attributes = {"label": label, "occlusion": str(occlusion or 0)}
+    for (label, box, occlusion), patch in zip_longest(labelled_boxes(sample), patches):
+        attributes = {"label": label, "occlusion": str(occlusion)}
         if patch:
             attributes["box"] = " ".join(f"{edge:.10g}" for edge in box)
             polygons = [

@@ -3,15 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
+from warmsight.datasets.dataset import HEAVY_OCCLUSION
 from warmsight.datasets.folder import Folder, fold, name_parts, split_named
 from warmsight.datasets.labels import UNNAMED, LabelledFrame, Shape
-from warmsight.datasets.parsing import is_set, number, read_lines, read_xml, stated_size
-from warmsight.errors import InputError
+from warmsight.datasets.parsing import first_line, is_set, number, read_lines, read_xml, stated_size
 
 _PASCAL = re.compile(r"VOC ?20\d\d", re.IGNORECASE)
 
@@ -44,7 +43,7 @@ def read_object(element: Element) -> Shape:
         corners = (x, y, x + width, y + height)
     occlusion = int(number(element.findtext("occlusion") or is_set(element.findtext("occluded"))))
     if is_set(element.findtext("difficult")):  # still a person, but not a reasonable one
-        occlusion = 2
+        occlusion = HEAVY_OCCLUSION
     label = (element.findtext("name") or UNNAMED).strip()
     return Shape(label, corners, occlusion=occlusion, ignore=is_set(element.findtext("ignore")))
 
@@ -69,6 +68,5 @@ def listed_splits(folder: Folder, stems: set[str]) -> dict[str, list[str]]:
 
 
 def _starts_with_one_of(file: Path, stems: set[str]) -> bool:
-    with suppress(InputError, StopIteration):  # it may be a log or a note
-        return fold(name_parts(next(read_lines(file))[1])[-1]) in stems
-    return False
+    line = first_line(file)
+    return line is not None and fold(name_parts(line)[-1]) in stems

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from warmsight.datasets.folder import Folder, fold, frames_among, name_parts, sp
 from warmsight.datasets.formats.yolo_lines import Line, read_line
 from warmsight.datasets.labels import LabelFile, LabelledFrame, Labels, Shape
 from warmsight.datasets.model_labelled import MODEL_LABELLED_LIST, ModelLabelledFiles
-from warmsight.datasets.parsing import read_lines, split_fields
+from warmsight.datasets.parsing import first_line, read_lines, read_names, split_fields
 from warmsight.errors import InputError
 from warmsight.frames import IMAGE_SUFFIXES, frame_size
 
@@ -32,35 +31,42 @@ def read(folder: Folder, settings: dict[str, Any], settings_file: Path | None) -
     listed_images = {image for image, _ in listed}
     files = _label_files(folder, listed_images.union(folder.images))
     found = [(image, folder.split_of(image.parent)) for image in folder.images if image not in listed_images]
-    if listed:
-        unlisted = {image for image, _ in found if files[image]}
-        found = _in_unlisted_splits(found, listed)
-        if left := sorted(unlisted - {image for image, _ in found}):
-            log.warning(
-                "note: labelled frames that no split lists are left out: %d, such as %s", len(left), left[0]
-            )
+    frames = listed + _in_unlisted_splits(found, listed) if listed else found
+    _note_left_out({image for image, _ in found if files[image]} - {image for image, _ in frames})
+
     # A frame with no label file is empty, unless nothing around it is labelled: previews, plots.
-    labelled = {image.parent for image, _ in listed + found if files[image]}
-    labelled_splits = {split for image, split in listed + found if split and files[image]}
+    labelled = {image.parent for image, _ in frames if files[image]}
+    labelled_splits = {split for image, split in frames if split and files[image]}
     model_labelled, is_pose = ModelLabelledFiles(folder), "kpt_shape" in settings
-    for image, split in listed + found:
+    for image, split in frames:
         if image.parent in labelled or split in labelled_splits:
             file = files[image]
             names = classes.of(file.parent) if file else {}
-            reader = partial(_read_frame, image, file, names, is_pose, bool(file and file in model_labelled))
+            by_model = file is not None and file in model_labelled
+            reader = partial(_read_frame, image, file, names, is_pose, by_model)
             labels.files.append(LabelFile(file or image, split, reader))
     for split in sorted(filter(None, listed_splits - labelled_splits)):
         problem = f"no frame of the {split} split has a label file"
         labels.problems.append(InputError(problem, settings_file or folder.root))
+    for file in _orphans(folder, set(files.values())):
+        labels.problems.append(InputError("the image of this label file is missing", file))
+    return labels
 
-    used = set(files.values())
+
+def _note_left_out(images: set[Path]) -> None:
+    if images:
+        note = "note: labelled frames that no split lists are left out: %d, such as %s"
+        log.warning(note, len(images), min(images))
+
+
+def _orphans(folder: Folder, used: set[Path | None]) -> list[Path]:
+    """The label files that lie among `used` ones, and belong to no image."""
     label_folders = {file.parent for file in used if file and file.parent != folder.root}
-    labels.problems += [
-        InputError("the image of this label file is missing", file)
+    return [
+        file
         for file in folder.with_suffix(".txt")
         if file.parent in label_folders and file not in used and file.name.lower() not in NOT_LABELS
     ]
-    return labels
 
 
 def _in_unlisted_splits(
@@ -137,10 +143,6 @@ def _person_numbers(names: dict[str, str]) -> set[str]:
     return {key for key, name in names.items() if fold(name) in PERSON_NAMES}
 
 
-def read_names(file: Path) -> dict[str, str]:
-    return {str(index): name for index, (_, name) in enumerate(read_lines(file))}
-
-
 def _darknet_images(folder: Folder) -> Iterator[tuple[Path, str]]:
     """The frames in train.txt, valid.txt and the like, wherever those lie."""
     validating: set[Path] = set()
@@ -155,9 +157,7 @@ def _darknet_images(folder: Folder) -> Iterator[tuple[Path, str]]:
 
 
 def _lists_images(file: Path) -> bool:
-    with suppress(InputError, StopIteration):  # it may be a log or a note
-        return Path(next(read_lines(file, names_files=True))[1]).suffix.lower() in IMAGE_SUFFIXES
-    return False
+    return Path(first_line(file, names_files=True) or "").suffix.lower() in IMAGE_SUFFIXES
 
 
 def _images_in_list(folder: Folder, file: Path, bases: list[Path]) -> Iterator[Path]:
@@ -215,7 +215,7 @@ def _locate(folder: Folder, entry: str, bases: list[Path]) -> Path | None:
     """A listed path, though it may start with Roboflow's needless `../` or come from another machine."""
     if Path(entry).is_absolute() and Path(entry).exists():
         return Path(entry)
-    parts = name_parts(entry + "/end")[:-1]
+    parts = name_parts(entry + "/end")[:-1]  # as folders, so that the last part keeps its suffix
     plain = [part for part in parts if part != ".."]
     # A shortened path must keep its split, or a missing val/images would turn into images.
     tails = [

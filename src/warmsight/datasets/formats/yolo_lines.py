@@ -11,6 +11,8 @@ _FEWEST_KEY_POINTS = 3
 _ENOUGH_FOR_PATTERN = 8  # key points, from which their scores show as every third value
 _REACH = 0.55  # of the box's size: how far from its centre a labelled key point may lie
 _FILLING = 0.6  # of the box's size: key points that span this much fill it
+_PAIRS_ROUGHNESS = 2  # times as rough in pairs as in threes, for every third value to be a score
+_APART = 3  # times the points' own span; a polygon's first two vertices lie nearer to each other
 
 
 class Line(NamedTuple):
@@ -64,14 +66,14 @@ def _has_key_points(box: list[float], rest: np.ndarray, width: int) -> bool:
     if width == 3 and len(points) >= _ENOUGH_FOR_PATTERN:
         # A model's points may lie outside its box. Taken in pairs, they would leap to their scores and back.
         as_pairs = np.abs(rest[2:] - rest[:-2]).mean()
-        if 2 * np.abs(np.diff(points, axis=0)).mean() < as_pairs:
+        if _PAIRS_ROUGHNESS * np.abs(np.diff(points, axis=0)).mean() < as_pairs:
             return True
     centre, extent, spread = np.array(box[:2]), np.array(box[2:]), np.ptp(points, axis=0)
     if (np.abs(points - centre) > _REACH * extent).any():
         return False
     # In a polygon, `centre` would be a vertex on the rim, and `extent` the next one, near the others.
     fills_the_box = (spread > _FILLING * extent).all()
-    is_far_from_the_rest = np.hypot(*(extent - centre)) > 3 * np.hypot(*spread)
+    is_far_from_the_rest = np.hypot(*(extent - centre)) > _APART * np.hypot(*spread)
     return bool(fills_the_box or is_far_from_the_rest)
 
 

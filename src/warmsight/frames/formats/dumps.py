@@ -90,7 +90,7 @@ def _are_plausible(numbers: np.ndarray) -> bool:
         sizes = np.abs(numbers.astype(float))
     smallest, largest = PLAUSIBLE_RANGE
     is_implausible = (sizes > largest) | ((sizes > 0) & (sizes < smallest))
-    return np.count_nonzero(is_implausible) <= MAX_IMPLAUSIBLE_SHARE * len(sizes)
+    return bool(np.count_nonzero(is_implausible) <= MAX_IMPLAUSIBLE_SHARE * len(sizes))
 
 
 def _check_rows(counts: np.ndarray, path: Path) -> None:
