@@ -1,3 +1,5 @@
+from datetime import datetime
+
 import numpy as np
 import pytest
 
@@ -46,3 +48,13 @@ def test_tracks_become_visits(stays, expected):
 @pytest.mark.parametrize("time", [0, 20])
 def test_one_sighting_is_enough_in_a_time_lapse(time):
     assert visits_of([(1, time, time, 100, 0.8)], rate=0.1) == [(time, time)]
+
+
+@pytest.mark.parametrize(("times", "count"), [([0, 0.1, 5], 0), ([0, 5], 0), ([0, 5, 10], 1)])
+def test_one_stall_of_a_camera_is_no_time_lapse(times, count):
+    visits = Visits(threshold=0.5)
+    flicker = Detections(np.array([[100.0, 50, 120, 110]]), np.array([0.51]), np.array([1]))
+    for time in times:
+        frame = Frame("gate", round(10 * time), GREY, GREY, time, clock=datetime.now())
+        confirmed = list(visits.update(frame, flicker if time == times[-1] else flicker[:0]))
+    assert len(confirmed) == count

@@ -56,12 +56,15 @@ class Visits:
         self.by_track: dict[int, Visit] = {}  # those under way, confirmed or not
         self._threshold, self._zones = threshold, zones
         self._time: float | None = None
+        self._interval = 0.0  # before the last frame
 
     def update(self, frame: Frame, people: Detections) -> Iterator[Visit]:
         """Take the tracked people of the next frame."""
         time = seconds_of(frame)
         interval = 0.0 if self._time is None else abs(time - self._time)
-        self._time = time
+        # A camera's frames also lie far apart after one stall, such as the model's first run.
+        steady_interval = min(interval, self._interval) if frame.clock else interval
+        self._time, self._interval = time, interval
         tracks = [] if people.track_ids is None else people.track_ids.tolist()
         if frame.index == 1 and interval >= TIME_LAPSE_INTERVAL:
             yield from self.confirm_all()  # only now is the first frame known to be of a time lapse
@@ -72,7 +75,7 @@ class Visits:
             if visit is None or visit.is_confirmed:
                 continue
             self._add_evidence(visit, interval)
-            if _has_enough_evidence(visit, interval) and not self._resumes_lost_visit(track):
+            if _has_enough_evidence(visit, steady_interval) and not self._resumes_lost_visit(track):
                 visit.is_confirmed = True
                 yield visit
         for track, visit in list(self.by_track.items()):
