@@ -8,6 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from defusedxml import ElementTree
 from PIL import Image
 from PIL.ExifTags import IFD
 
@@ -76,6 +77,30 @@ def test_time_and_place_reach_results_events_and_page(detect, figures):
     assert "2026-11-03 21:14:05" in page and "47.500000, 8.250000, 512 m" in page
     (row,) = csv.DictReader(detect("flight.jpg", "--format", "csv-wide").out.splitlines())
     assert (row["captured"], row["longitude"], row["clock"]) == ("2026-11-03T21:14:05", "8.25", "")
+
+
+def test_each_photo_with_people_gets_a_waypoint_and_a_row(detect, figures):
+    exif = Image.Exif()
+    exif[IFD.GPSInfo] = {1: "S", 2: (47, 30, 0), 3: "E", 4: (8, 15, 0)}
+    Image.fromarray(figures(10, 80)).save("frames/Höhe <&\x01.jpg", exif=exif)
+    Image.fromarray(figures()).save("frames/empty.jpg", exif=exif)
+    for _ in range(2):  # a resumed job writes them anew
+        assert detect("frames", "--events", "found", "--out", "people.jsonl", "--resume").status == 0
+    (waypoint,) = ElementTree.parse("found/events.gpx").getroot()
+    name, description = (part.text for part in waypoint)
+    assert (float(waypoint.get("lat")), float(waypoint.get("lon")), name) == (-47.5, 8.25, "Höhe <& .jpg")
+    assert description.startswith("People found: 2.")
+    page = Path("found/index.html").read_text()
+    assert "Files with people: 3" in page and '<td>2</td><td class="text">frames/Höhe &lt;' in page
+
+
+def test_waypoints_need_positions_and_replace_none_of_the_user(detect):
+    detect("frames", "--events", "found")
+    assert not Path("found/events.gpx").exists()
+    Path("mine").mkdir()
+    Path("mine/events.gpx").write_text("mine")
+    assert detect("frames", "--events", "mine").status == 2
+    assert Path("mine/events.gpx").read_text() == "mine"
 
 
 def test_the_page_ranks_the_events_and_keeps_names_as_text(detect, figures):

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -12,7 +13,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from warmsight.events.live_folder import LiveFolder
+from warmsight.events.live_folder import VISITS_KEPT, LiveFolder
+from warmsight.events.live_page import keeping_page
 from warmsight.frames.reading import Frame
 from warmsight.watching import watcher
 from warmsight.watching.settings import load_settings
@@ -82,6 +84,8 @@ def test_cameras_come_and_go_and_hold_up_no_other(start_camera, figures, window_
     assert [event["end"] is None for event in visits] == [True, False, True, False]
     assert visits[0]["id"] == visits[1]["id"] != visits[2]["id"] and visits[1]["interrupted"]
     assert visits[0]["zones"] == ["yard"] and (folder / visits[0]["picture"]).is_file()
+    page = (folder / "index.html").read_text()
+    assert "../&lt;steady&gt;" in page and "Watching stopped" in page and "s3cret" not in page
     assert "s3cret" not in messages + str(events) + str(list(folder.iterdir()))
 
 
@@ -99,6 +103,7 @@ def test_detect_gives_a_live_source_clock_times_and_events(start_camera, figures
     events = read_events(tmp_path)
     for clock in (json.loads(printed.splitlines()[0])["clock"], events[0]["start"], events[1]["end"]):
         assert clock.endswith("+05:30") and started < datetime.fromisoformat(clock).timestamp() < time.time()
+    assert events[0]["picture"] in (tmp_path / "index.html").read_text()
     assert job.returncode == 0 and "s3cret" not in str(events) + str(list(tmp_path.iterdir()))
 
 
@@ -136,6 +141,49 @@ def test_the_cap_removes_only_our_own_oldest_pictures(tmp_path):
     pictures = sorted(path.stem for path in tmp_path.glob("*.jpg"))
     assert pictures == ["gate-0", "gate-6", "gate-7", "gate-8", "kept-1"]
     assert len({event["id"] for event in read_events(tmp_path)}) == 8
+
+
+def visit(number, end="2026-11-03T21:14:09.000+01:00"):
+    start = "2026-11-03T21:14:05.120+01:00"
+    return {"id": f"gate-{number}", "type": "person", "source": "gate", "start": start, "end": end}
+
+
+def page_with(folder, text):
+    page, deadline = folder / "index.html", time.monotonic() + 90
+    while not (page.exists() and text in page.read_text()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return page.read_text()
+
+
+def test_the_page_follows_the_log_and_names_the_cameras_that_are_away(tmp_path):
+    LiveFolder(tmp_path).append(visit(1))
+    folder = LiveFolder(tmp_path)
+    with keeping_page(folder):
+        page_with(tmp_path, "Until 21:14:09")  # of the earlier run
+        for kind, camera in (("camera-lost", "barn"), ("camera-lost", "<shed>"), ("camera-back", "barn")):
+            folder.append(visit(2) | {"type": kind, "source": camera, "reason": "refused"})
+        folder.save_picture(tmp_path / "gate-3.jpg", np.zeros((8, 8), np.uint8))
+        folder.append(visit(3, end=None))
+        page = page_with(tmp_path, "Still there")
+    assert re.findall('<figure id="(.*?)"', page) == ["gate-3", "gate-1"]
+    assert re.findall('src="(.*?)"', page) == ["./gate-3.jpg"]  # the other is gone
+    assert "&lt;shed&gt; has not been watched since 2026-11-03 21:14:05: refused" in page
+    assert "barn" not in page and "Watching stopped" not in page
+
+
+def test_only_the_newest_visits_are_kept_for_the_page(tmp_path):
+    folder = LiveFolder(tmp_path)
+    for number in range(VISITS_KEPT + 1):
+        folder.append(visit(number))
+    assert folder.newest_visits() == [visit(number) for number in range(VISITS_KEPT, 0, -1)]
+
+
+def test_a_page_of_the_user_is_left_alone(tmp_path):
+    (tmp_path / "index.html").write_text("mine")
+    with keeping_page(folder := LiveFolder(tmp_path)):
+        folder.append(visit(1))
+    assert (tmp_path / "index.html").read_text() == "mine"
 
 
 def test_a_log_that_a_power_cut_left_with_zeros_goes_on(tmp_path):

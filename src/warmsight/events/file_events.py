@@ -13,7 +13,7 @@ from warmsight.detection.detections import Detections
 from warmsight.detection.zones import Zones
 from warmsight.errors import UsageError
 from warmsight.events.folder import PROGRESS, EventFolder
-from warmsight.events.page import PAGE, is_events_page
+from warmsight.events.page import PAGE, WAYPOINTS, is_events_page, is_events_waypoints
 from warmsight.events.recorder import Recorder
 from warmsight.files import write_atomically
 from warmsight.frames.reading import Frame
@@ -47,7 +47,8 @@ class FileEvents:
         self.inverted = {source for source, step in steps.items() if step.guessed_black_hot}
         self._folder.cut_back(max((step.log_size for step in steps.values()), default=0))
         self._folder.count_on()
-        (path / PAGE).unlink(missing_ok=True)  # it may show events that are gone
+        for name in (PAGE, WAYPOINTS):
+            (path / name).unlink(missing_ok=True)  # it may show events that are gone
         in_order = sorted(steps.values(), key=lambda step: step.log_size)
         write_atomically(self._progress, header + "".join(map(_line, in_order)))
 
@@ -81,6 +82,8 @@ class FileEvents:
         folder = self._folder
         if (folder.path / PAGE).exists() and not is_events_page(folder.path / PAGE):
             raise UsageError(f"{folder.path / PAGE} is not a page of events; give --events another folder")
+        if (folder.path / WAYPOINTS).exists() and not is_events_waypoints(folder.path / WAYPOINTS):
+            raise UsageError(f"{folder.path / WAYPOINTS} is not warmsight's; give --events another folder")
         recorded = None
         if self._progress.exists():
             with self._progress.open(errors="replace") as lines:

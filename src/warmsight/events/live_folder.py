@@ -14,6 +14,7 @@ from warmsight.frames.drawings import is_drawing
 from warmsight.results.frame_result import clock_text
 
 MAX_MEGABYTES = 1000
+VISITS_KEPT = 200  # in memory, for the page
 
 
 class LiveFolder(EventFolder):
@@ -27,6 +28,8 @@ class LiveFolder(EventFolder):
         self._turn = threading.RLock()
         self._sizes: dict[str, int] = {}  # of our own pictures, by name, oldest first
         self._total = 0
+        self._visits: dict[str, Event] = {}  # the last line of each, by id, oldest first
+        self._losses: dict[str, Event] = {}  # of this run, by camera
         self._take_up_earlier_run()
         self.count_on()
 
@@ -43,15 +46,37 @@ class LiveFolder(EventFolder):
     def append(self, event: Event) -> None:
         with self._turn:
             super().append(event)
+            self._keep_if_visit(event)
+            if event["type"] == "camera-lost":
+                self._losses[event.get("source", "")] = event
+            elif event["type"] == "camera-back":
+                self._losses.pop(event["source"], None)
             self._make_room()
             if self._echo:
                 print(json.dumps(event), file=self._echo, flush=True)
+
+    def newest_visits(self) -> list[Event]:
+        """The last to be confirmed comes first."""
+        with self._turn:
+            return list(reversed(self._visits.values()))
+
+    def losses(self) -> list[Event]:
+        """Of the cameras that are not back."""
+        with self._turn:
+            return list(self._losses.values())
+
+    def _keep_if_visit(self, event: Event) -> None:
+        if event["type"] == "person":
+            self._visits[event["id"]] = event
+            if len(self._visits) > VISITS_KEPT:
+                del self._visits[next(iter(self._visits))]
 
     def _take_up_earlier_run(self) -> None:
         """Count its pictures, and end the visits that a crash left open, at the time of its last line."""
         last_written = self.log.stat().st_mtime if self.log.exists() else 0
         unended: dict[str, Event] = {}
         for event in self.read():
+            self._keep_if_visit(event)
             unended.pop(event["id"], None)
             crop, _ = self.pictures_of(event["id"])
             if event["end"] is None:

@@ -10,7 +10,8 @@ from warmsight.errors import UsageError
 from warmsight.events.file_events import FileEvents
 from warmsight.events.folder import LOG, locked_folder
 from warmsight.events.live_folder import LiveFolder
-from warmsight.events.page import PAGE, write_events_page
+from warmsight.events.live_page import keeping_page
+from warmsight.events.page import PAGE, WAYPOINTS, write_events_page
 from warmsight.events.recorder import CameraRecorder
 
 
@@ -23,7 +24,9 @@ def open_events(folder: Path, job: DetectionJob) -> Iterator[Events]:
     with locked_folder(folder):
         if job.is_live:
             (source,) = job.sources
-            with closing(CameraRecorder(LiveFolder(folder), source.name, job.threshold, job.zones)) as camera:
+            live = LiveFolder(folder)
+            camera = CameraRecorder(live, source.name, job.threshold, job.zones)
+            with keeping_page(live), closing(camera):
                 job.sources = [replace(source, on_loss=camera.lose)]
                 yield camera
         else:
@@ -35,7 +38,7 @@ def open_events(folder: Path, job: DetectionJob) -> Iterator[Events]:
 
 def refuse_sharing(folder: Path, out: Path | None, draw: Path | None) -> None:
     """Other outputs may lie inside the folder of events, but not in the place of its own files."""
-    own = {folder.resolve(), (folder / LOG).resolve(), (folder / PAGE).resolve()}
+    own = {folder.resolve(), *((folder / name).resolve() for name in (LOG, PAGE, WAYPOINTS))}
     for option, path in (("--out", out), ("--draw", draw)):
         if path and path.resolve() in own:
             raise UsageError(f"--events writes {path} itself; give {option} another name")

@@ -13,6 +13,7 @@ from warmsight.detection.zoned_stream import ZonedStream
 from warmsight.errors import InputError
 from warmsight.events.folder import locked_folder
 from warmsight.events.live_folder import LiveFolder
+from warmsight.events.live_page import keeping_page
 from warmsight.events.recorder import CameraRecorder
 from warmsight.frames.reading import read_frames
 from warmsight.runtime import available_cores
@@ -27,10 +28,16 @@ def watch(settings: Settings, stop: threading.Event, echo: TextIO, threads: int 
     """Record the cameras' events until `stop` is set, or until they cannot be written."""
     threads_each = max((threads or available_cores()) // len(settings.cameras), 1)
     detector = Detector(settings.model, threads=threads_each, device=settings.device)
-    with locked_folder(settings.events), ThreadPoolExecutor(len(settings.cameras)) as pool:
+    with locked_folder(settings.events):
         folder = LiveFolder(settings.events, settings.max_megabytes, echo)
         log.info("cameras: %d; their events go to %s", len(settings.cameras), folder.log)
         watchers = [CameraWatcher(camera, detector, folder, stop) for camera in settings.cameras]
+        with keeping_page(folder):
+            _run_all(watchers, stop)
+
+
+def _run_all(watchers: list["CameraWatcher"], stop: threading.Event) -> None:
+    with ThreadPoolExecutor(len(watchers)) as pool:
         runs = [pool.submit(watcher.run) for watcher in watchers]
         for run in runs:
             run.add_done_callback(lambda _: stop.set())  # no camera may fall silent unnoticed
