@@ -1,6 +1,7 @@
 """A page on this machine that shows the newest frame with its boxes, for aiming a camera."""
 
 import html
+import json
 import secrets
 import threading
 import time
@@ -8,6 +9,7 @@ from collections import deque
 from contextlib import suppress
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -17,15 +19,7 @@ from warmsight.errors import UsageError
 from warmsight.frames.reading import Frame
 from warmsight.reports.drawing import draw_label
 
-PAGE = """<!doctype html>
-<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<title>warmsight: {source}</title>
-<style>
-body {{ margin: 0; background: #111; color: #eee; font: 15px system-ui, sans-serif; text-align: center }}
-img {{ width: 100vw; height: calc(100vh - 4em); object-fit: contain }}
-</style>
-<p>{source}</p><img src="frames" alt="The newest frame, with a box around each person">
-</html>"""
+PAGE = Path(__file__).with_name("templates") / "live_view.html"
 SMALLEST_HEIGHT = 480  # smaller frames are enlarged, so that the text can be read
 
 
@@ -33,10 +27,12 @@ class LiveView:
     """Serves on loopback only. Its address holds a secret, which keeps out other users and pages."""
 
     def __init__(self, source: str, port: int = 0) -> None:
-        self.page = PAGE.format(source=html.escape(source)).encode(errors="replace")
+        page = PAGE.read_text("utf-8").replace("{{ source }}", html.escape(source))
+        self.page = page.encode(errors="replace")
         self.path = f"/{secrets.token_urlsafe(12)}/"
         self.changed = threading.Condition()
         self.newest: tuple[np.ndarray, str] | None = None
+        self.size: tuple[int, ...] | None = None  # the source's width and height, which zones are drawn in
         self.closed = False
         self._clocks: deque[float] = deque(maxlen=30)
         self._shown_time = 0.0
@@ -56,6 +52,7 @@ class LiveView:
         status = f"{rate:.1f} frames/s" + ("" if frame.dropped is None else f", {frame.dropped} dropped")
         with self.changed:
             self.newest = picture, status
+            self.size = frame.picture.shape[1::-1]
             self.changed.notify_all()
 
     def close(self) -> None:
@@ -81,6 +78,9 @@ class _Handler(BaseHTTPRequestHandler):
         elif self.path == self._view.path + "frames":
             self._begin("multipart/x-mixed-replace; boundary=frame")
             self._send_frames()
+        elif self.path == self._view.path + "size":
+            self._begin("application/json")
+            self.wfile.write(json.dumps(self._view.size).encode())
         else:
             self.send_error(404, explain="Open the whole address that warmsight printed")
 
