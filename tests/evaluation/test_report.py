@@ -39,6 +39,8 @@ def test_the_page_stands_alone_and_plots_are_saved(report):
     for name in PLOTS:
         assert (report / f"{name}.pdf").read_bytes().startswith(b"%PDF")
         assert (report / f"{name}.png").read_bytes().startswith(b"\x89PNG")
+    assert b"/Count 3" in (report / "miss-rate-panels.pdf").read_bytes()  # all, day and night
+    assert "}\n\\label{tab:scores}\n" in (report / "score-table.tex").read_text()
 
 
 def test_a_report_with_no_pictures_and_nobody_to_count(kaist, cli, tmp_path):

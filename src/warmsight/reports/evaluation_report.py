@@ -17,7 +17,7 @@ from warmsight.evaluation.matching import Matches
 from warmsight.evaluation.mistakes import Mistake, worst_false_alarms, worst_misses
 from warmsight.evaluation.stretches import stretches
 from warmsight.files import exclusive, refuse_overwriting
-from warmsight.reports.page import embed_picture, save_figure, write_page
+from warmsight.reports.page import embed_picture, save_figure, save_pdf_pages, write_page
 from warmsight.reports.paper_tables import SUFFIXES, PaperTable
 from warmsight.reports.score_plots import bar_figure, miss_rate_figure, precision_figure
 from warmsight.reports.score_table import score_table
@@ -35,6 +35,7 @@ PLOTS = {
 }
 PAGE = "index.html"
 TABLE_NAME = "score-table"
+PANELS_NAME = "miss-rate-panels"  # a page for each condition, to fit one column of a paper
 MISTAKES_SHOWN = 8
 CLOSE_UP = np.array([400, 320])  # width, height
 SURROUNDINGS = 2.5  # a close-up spans this many times its box
@@ -79,6 +80,9 @@ def write_page_and_plots(
             (save_figure(draw(each), folder, name + ending), caption)
             for name, (draw, caption) in PLOTS.items()
         ]
+        if len(each.conditions) > 1:
+            panels = (miss_rate_figure(each, [condition]) for condition in each.conditions)
+            save_pdf_pages(panels, folder / f"{PANELS_NAME}{ending}.pdf")
         protocols.append((each.protocol.name, comparison_tables(each), plots))
     write_page(
         folder / PAGE,

@@ -3,6 +3,8 @@
 import base64
 import io
 import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -39,15 +41,32 @@ def printable(text: str) -> str:
 
 def save_figure(figure: "Figure", folder: Path, name: str) -> str:
     """Write `name.pdf` and `name.png` in `folder`. Gives the PNG as an address that a page can embed."""
-    import matplotlib  # slow to load, and most pages have no plot
-
     for kind in ("pdf", "png"):
         drawn = io.BytesIO()
-        with matplotlib.rc_context({"pdf.fonttype": TRUETYPE}), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing from")  # it is drawn as a box
+        with _fonts_for_print():
             figure.savefig(drawn, format=kind, dpi=PNG_DPI)
         write_atomically(folder / f"{name}.{kind}", drawn.getvalue())
     return _address("png", drawn.getvalue())
+
+
+def save_pdf_pages(figures: Iterable["Figure"], path: Path) -> None:
+    """Write one PDF, with a page for each figure."""
+    from matplotlib.backends.backend_pdf import PdfPages
+
+    drawn = io.BytesIO()
+    with _fonts_for_print(), PdfPages(drawn) as pages:
+        for figure in figures:
+            pages.savefig(figure)
+    write_atomically(path, drawn.getvalue())
+
+
+@contextmanager
+def _fonts_for_print() -> Iterator[None]:
+    import matplotlib  # slow to load, and most pages have no plot
+
+    with matplotlib.rc_context({"pdf.fonttype": TRUETYPE}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # it is drawn as a box
+        yield
 
 
 def embed_picture(picture: np.ndarray) -> str:

@@ -135,6 +135,7 @@ class PaperTable:
     rows: Sequence[Row]
     row_heading: str = "Method"
     section_heading: str = "Section"  # only CSV needs it
+    label: str = ""  # for LaTeX's \ref; it is not escaped
 
     def __post_init__(self) -> None:
         for row in self.rows:
@@ -160,6 +161,7 @@ class PaperTable:
             r"\begin{table}",
             r"\centering",
             rf"\caption{{{_latex_text(self.caption)}}}",
+            *([rf"\label{{{self.label}}}"] if self.label else []),
             r"\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{l{'c' * len(self.columns)}}}",

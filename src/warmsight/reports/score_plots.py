@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -30,9 +30,9 @@ AXIS_LABEL_INCHES = 0.42
 BAR_INCHES = 0.36
 
 
-def miss_rate_figure(comparison: Comparison) -> Figure:
+def miss_rate_figure(comparison: Comparison, conditions: Sequence[str] = ()) -> Figure:
     """Miss rate against false positives per image on log axes, a panel for each condition (Figure 6)."""
-    figure, panels = _panels(comparison, "False positives per image", "Miss rate")
+    figure, panels = _panels(comparison, conditions, "False positives per image", "Miss rate")
     lowest = 0.5
     for condition, axes in panels.items():
         for name, scores, style in _curves(comparison, condition, "lamr"):
@@ -52,7 +52,7 @@ def miss_rate_figure(comparison: Comparison) -> Figure:
 
 def precision_figure(comparison: Comparison) -> Figure:
     """The precision envelope against recall, a panel for each condition."""
-    figure, panels = _panels(comparison, "Recall", "Precision")
+    figure, panels = _panels(comparison, (), "Recall", "Precision")
     for condition, axes in panels.items():
         for name, scores, style in _curves(comparison, condition, "ap50"):
             recall, precision = scores.precision_curve()
@@ -106,14 +106,18 @@ def _drawable_miss_rates(scores: Scores) -> tuple[np.ndarray, np.ndarray]:
     return np.maximum(rates, 1e-6), np.maximum(misses, MISS_RATE_TICKS[0])
 
 
-def _panels(comparison: Comparison, xlabel: str, ylabel: str) -> tuple[Figure, dict[str, Axes]]:
-    count = len(comparison.conditions)
+def _panels(
+    comparison: Comparison, conditions: Sequence[str], xlabel: str, ylabel: str
+) -> tuple[Figure, dict[str, Axes]]:
+    """A panel for each of `conditions`, or else for all of the comparison's."""
+    conditions = conditions or comparison.conditions
+    count = len(conditions)
     columns, rows = min(count, PANELS_ACROSS), math.ceil(count / PANELS_ACROSS)
     width, height = PANEL_INCHES
     size = (width * columns, (height + _legend_inches(comparison)) * rows)
     figure = Figure(figsize=size, layout="constrained")
     panels = {}
-    for number, condition in enumerate(comparison.conditions, 1):
+    for number, condition in enumerate(conditions, 1):
         axes = panels[condition] = figure.add_subplot(rows, columns, number)
         axes.set_title(_label(f"{comparison.protocol.name.capitalize()}: {condition}"), fontsize=10)
         axes.set(xlabel=xlabel, ylabel=ylabel)

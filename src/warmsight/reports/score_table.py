@@ -74,7 +74,8 @@ def score_table(
             for each in comparisons
             for result in each.results
         ]
-    return PaperTable(_caption(comparisons, metrics, intervals), columns, rows, section_heading="Protocol")
+    caption = _caption(comparisons, metrics, intervals)
+    return PaperTable(caption, columns, rows, section_heading="Protocol", label="tab:scores")
 
 
 def choose_metrics(names: str | Sequence[str]) -> list[str]:
