@@ -266,3 +266,18 @@ def test_a_converted_copy_of_kaist_keeps_its_numbers(kaist, cli, scored, tmp_pat
     cli("dataset", "convert", kaist.root, "--split", "test", "--format", format, "--out", tmp_path / "copy")
     result, _ = scored(tmp_path / "copy", kaist.write("found.kaist", list(kaist.boxes)[2:]))
     assert result["all"]["ap50"] == 1
+
+
+@pytest.mark.parametrize("name", ["found.txt", "found.json"])
+def test_results_in_the_place_of_the_labels(kaist, cli, name):
+    written = kaist.write("found.kaist" if name.endswith("txt") else "found.coco", kaist.images("set06"))
+    outcome = cli("evaluate", written.rename(written.with_name(name)), kaist.root)
+    assert outcome.status == 2 and "give the labels first" in outcome.err
+
+
+@pytest.mark.parametrize(("name", "text"), [("ours.txt", "1,500,200,30,80,0.9"), ("ours.json", "[]")])
+def test_a_folder_of_whole_result_files_is_explained(kaist, cli, tmp_path, name, text):
+    (tmp_path / "results").mkdir()
+    (tmp_path / "results" / name).write_text(text)
+    outcome = cli("evaluate", kaist.root, tmp_path / "results")
+    assert outcome.status and f"give {tmp_path / 'results' / '*'}" in outcome.err

@@ -11,12 +11,12 @@ from warmsight.datasets import Dataset
 from warmsight.datasets.frame_names import open_dataset
 from warmsight.datasets.stats import model_labelled_share
 from warmsight.detection.detections import Detections
-from warmsight.errors import UsageError
+from warmsight.errors import InputError, UsageError, WarmsightError
 from warmsight.evaluation import result_checks
 from warmsight.evaluation.comparison import Comparison, compare
 from warmsight.evaluation.protocols import Protocol, choose_protocol
 from warmsight.evaluation.result_loading import load_results
-from warmsight.results.formats import SCORING_THRESHOLD
+from warmsight.results.formats import SCORING_THRESHOLD, read_results
 
 if TYPE_CHECKING:
     from warmsight.detection.detector import Detector
@@ -90,7 +90,12 @@ def evaluate(
         choose_protocol(protocol, min_height)  # a wrong call should not wait for the labels to load
     if not 0 <= false_alarms < float("inf"):
         raise UsageError(f"the rate of false alarms must be 0 or more, not {false_alarms}")
-    dataset, others = open_dataset(dataset, split, person, images)
+    try:
+        dataset, others = open_dataset(dataset, split, person, images)
+    except InputError as error:
+        if isinstance(dataset, Dataset) or not _is_result_file(Path(dataset)):
+            raise
+        raise UsageError(f"{error}. If it holds results, give the labels first") from None
     protocol = choose_protocol(protocol or dataset.default_protocol, min_height)
     notes: list[str] = []
 
@@ -144,6 +149,17 @@ def short_names(files: Sequence[Path]) -> list[str]:
             name = str(file)
         chosen.append(_unused(name, chosen))
     return chosen
+
+
+def _is_result_file(path: Path) -> bool:
+    """MOT text does not count, as its labels look like its results."""
+    if not path.is_file():
+        return False
+    try:
+        results = read_results(path)
+    except WarmsightError:
+        return False
+    return bool(results.rows) and results.format != "mot"
 
 
 def _named_results(

@@ -7,7 +7,7 @@ from warmsight.datasets.folder import walk
 from warmsight.datasets.formats.yolo import CLASS_LIST, NOT_LABELS, read_names
 from warmsight.datasets.formats.yolo_lines import LARGEST_FRACTION, read_line
 from warmsight.datasets.frame_names import name_in_sequence
-from warmsight.datasets.parsing import is_heading, number, read_lines, read_text, split_fields
+from warmsight.datasets.parsing import is_heading, is_number, number, read_lines, read_text, split_fields
 from warmsight.errors import InputError, UsageError
 from warmsight.results import kaist, tables
 from warmsight.results.result_file import ResultFile
@@ -25,7 +25,8 @@ def read(folder: Path) -> ResultFile:
     ]
     if not files:
         raise UsageError(
-            f"{folder} holds no .txt files; give a result file, or a folder with one for each frame"
+            f"{folder} holds no .txt files; give a result file, or a folder with one for each frame. "
+            f"{_how_to_compare(folder)}"
         )
     results = ResultFile(folder, frame_files=files)
     rows = [
@@ -51,8 +52,15 @@ def read(folder: Path) -> ResultFile:
             else:
                 _add_yolo_line(results, keys[place], fields[:untracked], names)
         except ValueError as problem:
-            raise InputError(str(problem), files[place], line_number) from None
+            advice = ""
+            if in_pixels and is_number(first[0]):  # which may be a frame's, and not a class's
+                advice = f". A folder is read as one file for each frame. {_how_to_compare(folder)}"
+            raise InputError(f"{problem}{advice}", files[place], line_number) from None
     return results
+
+
+def _how_to_compare(folder: Path) -> str:
+    return f"To compare the files in it, give {folder / '*'}"
 
 
 def _length_without_track(rows: list[list[str]]) -> int | None:
