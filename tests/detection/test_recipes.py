@@ -3,11 +3,13 @@
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
 import sys
 from contextlib import ExitStack
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -19,6 +21,7 @@ import yaml
 
 import warmsight
 from warmsight.cli.serve import CODEPROJECT_PORT
+from warmsight.events.folder import EventFolder
 from warmsight.reports.annotated import VideoWriter
 from warmsight.reports.drawing import GREEN
 from warmsight.serving.deepstack import PATH
@@ -58,6 +61,37 @@ def test_draw_gives_a_copy_with_boxes(convert, window_detector, figures):
     drawn = warmsight.draw(frame, window_detector(figures(20)))
     assert (drawn.dtype, tuple(drawn[50, 20])) == (np.uint8, GREEN)
     assert np.array_equal(frame, convert(figures(20)))
+
+
+@pytest.mark.skipif(not (shutil.which("jq") and shutil.which("curl")), reason="needs jq and curl on PATH")
+def test_visits_and_losses_reach_a_webhook(tmp_path):
+    class Receiver(BaseHTTPRequestHandler):
+        def do_POST(self):
+            posts.append(self.rfile.read(int(self.headers["Content-Length"])))
+            self.send_response(204)
+            self.end_headers()
+
+    posts, folder = [], EventFolder(tmp_path / "events")
+    folder.path.mkdir()
+    (folder.path / "gate-1.jpg").write_bytes(b"its pixels")
+    visit = {"source": "@north gate", "type": "person", "end": None, "picture": "gate-1.jpg"}
+    loss = {"source": "barn", "type": "camera-lost", "end": "now", "picture": None}
+    with ExitStack() as stack:
+        server = stack.enter_context(HTTPServer(("127.0.0.1", 0), Receiver))
+        server.timeout = 90
+        environment = os.environ | {"WEBHOOK": f"http://127.0.0.1:{server.server_port}", "no_proxy": "*"}
+        command = ["bash", "-c", block("$WEBHOOK", "watching.md")]
+        sender = stack.enter_context(
+            subprocess.Popen(command, cwd=tmp_path, env=environment, stderr=subprocess.PIPE, process_group=0)
+        )
+        stack.callback(os.killpg, sender.pid, signal.SIGKILL)
+        sender.stderr.readline()  # tail has started, and misses the log
+        for event in (loss, visit | {"end": "now"}, visit):
+            folder.append(event)
+        for _ in range(2):
+            server.handle_request()
+    assert b"barn: camera-lost" in posts[0] and b"picture" not in posts[0]
+    assert b"@north gate: person" in posts[1] and b"its pixels" in posts[1]
 
 
 def test_an_event_reaches_home_assistants_automation_through_mosquitto(
