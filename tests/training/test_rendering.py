@@ -21,7 +21,7 @@ def staged(seed):
     rng = np.random.default_rng(seed)
     crop = empty_ground(192, rng)
     crop.pixels[:] = 0
-    staging.add_rendered(crop, rng)
+    staging.add_rendered(crop, 0.3, rng)
     return crop, rng
 
 

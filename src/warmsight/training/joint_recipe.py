@@ -52,6 +52,7 @@ class Augmentation(Strict):
     clutter: float = Field(default=0, ge=0, le=1)  # crops with another scene laid over their ground
     pasted: float = Field(default=0, ge=0, le=20)  # mean number of people and decoys added to a crop
     rendered: float = Field(default=0, ge=0, le=20)  # the same for rendered people, groups and decoys
+    decoys: float = Field(default=0.3, ge=0, le=1)  # of those, animals and warm things
     empty_ground: float = Field(default=0, ge=0, le=1)  # crops of a made-up room or terrain
     turned: float = Field(default=0, ge=0, le=1)  # crops on their side or upside down
     raw: float = Field(default=0, ge=0, le=1)  # shown by our own gain, as raw counts are

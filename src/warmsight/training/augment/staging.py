@@ -12,14 +12,14 @@ FIGURES = {"person": 1200, "decoy": 400}  # of each view; each is rendered once,
 VIEW_SHARES = (0.42, 0.26, 0.2, 0.12)
 SMALLEST = (46, 42, 34, 30)  # pixels that a standing person would measure, by view; less looks like clutter
 STANDING = 1.7 * PIXELS_PER_METRE
-DECOYS, GROUPS, BRANCHES, FURNITURE, REFLECTIONS = 0.3, 0.35, 0.15, 0.15, 0.08  # shares
+GROUPS, BRANCHES, FURNITURE, REFLECTIONS = 0.35, 0.15, 0.15, 0.08  # shares
 MIN_SHOWN = 0.22  # a person of whom less shows becomes an ignore region
 
 
-def add_rendered(crop: Crop, rng: np.random.Generator) -> None:
+def add_rendered(crop: Crop, decoy_share: float, rng: np.random.Generator) -> None:
     """Add a person, a group or a decoy to a standardised crop, clear of the people who are there."""
     side, view = len(crop.mask), int(rng.choice(len(VIEW_SHARES), p=VIEW_SHARES))
-    kind: Kind = "decoy" if rng.random() < DECOYS else "person"
+    kind: Kind = "decoy" if rng.random() < decoy_share else "person"
     count = int(rng.integers(2, 6)) if rng.random() < (GROUPS if kind == "person" else GROUPS / 3) else 1
     tall = log_uniform(rng, SMALLEST[view], side * (1.35 if count == 1 else 0.9))
     figures = [

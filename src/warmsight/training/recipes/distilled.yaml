@@ -2,7 +2,7 @@
 network: joint
 teacher: {model: accurate, share: 0.5, repeats: 4}
 frozen: [backbone.conv_stem.*, backbone.bn1.*, backbone.blocks.0.*]  # a quarter of a step, for edge filters
-steps: 10500
+steps: 10000
 batch_size: 16
 learning_rate: 0.001
 max_gradient_norm: 10
@@ -54,15 +54,16 @@ datasets:
     hold_out: []
     weight: 0.5
 phases:
-  - until: 0.55
+  - until: 0.268
     rate: [1, 1]
     augmentation:
       {zoom: [0.65, 1.8], mosaic: 0.6, inverted: 0.22, pasted: 0.8, rendered: 1, empty_ground: 0.05, turned: 0.07,
        clutter: 0.15, raw: 0.12, false_colour: 0.06, compressed: 0.12, coarse: 0.25, overlays: 0.12}
-  - rate: [1, 0.01]
+  - rate: [0.55, 0.005]
     crop: 320
     batch_size: 8
+    weights: {msrs: 1.1, hit-uav: 1.1, ltd: 1.1}
     augmentation:
-      {zoom: [0.7, 1.7], on_person: 0.75, mosaic: 0.7, sensor: 0.75, inverted: 0.2, weather: 0.15, pasted: 0.9,
-       rendered: 1, empty_ground: 0.04, turned: 0.05, clutter: 0.08, raw: 0.1, false_colour: 0.06, compressed: 0.1,
-       coarse: 0.2, overlays: 0.12}
+      {zoom: [0.7, 1.7], on_person: 0.72, mosaic: 0.7, sensor: 0.75, inverted: 0.18, weather: 0.15, pasted: 0.8,
+       rendered: 1.15, decoys: 0.42, empty_ground: 0.04, turned: 0.05, clutter: 0.08, raw: 0.1, false_colour: 0.06,
+       compressed: 0.1, coarse: 0.2, dazzled: 0.06, overlays: 0.1}

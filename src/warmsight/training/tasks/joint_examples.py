@@ -68,7 +68,7 @@ class JointExamples:
             crop = turn(crop, rng.choice((1, 2, 3), p=(0.42, 0.16, 0.42)))
         if thermal and augmentation.rendered:
             for _ in range(rng.poisson(augmentation.rendered) + 2 * made_up):
-                add_rendered(crop, rng)
+                add_rendered(crop, augmentation.decoys, rng)
             if (deviation := crop.pixels.std()) > 1 and rng.random() < 0.5:  # as if this were the whole frame
                 crop.pixels = (crop.pixels - crop.pixels.mean()) / deviation
         saliency = np.atleast_3d(crop.pixels)[..., -1].copy() if self._recipe.has_fixed_map else None
