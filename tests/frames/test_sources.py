@@ -113,3 +113,14 @@ def test_an_address_that_would_be_misread_is_refused(address, advice):
 )
 def test_a_clear_address_is_left_as_it_is(address):
     assert find_sources([address])[0].location == address
+
+
+def test_a_drones_colour_files_are_passed_over_only_beside_thermal_ones(tmp_path):
+    thermal, colour = "DJI_20260105101501_0001_T.JPG", ["DJI_20260105101502_0001_W.JPG", "dji_0002_z.jpg"]
+    (card := tmp_path / "card").mkdir()
+    for name in colour:
+        (card / name).touch()
+    assert len(find_sources([card])) == 2
+    (card / thermal).touch()
+    assert [Path(source.name).name for source in find_sources([card])] == [thermal]
+    assert len(find_sources([card / colour[0]])) == 1

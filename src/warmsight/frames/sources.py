@@ -11,7 +11,7 @@ from typing import Literal
 
 from warmsight.errors import UsageError
 from warmsight.frames.addresses import TLS_PORTS, check_address
-from warmsight.frames.colour_folders import colour_counterparts
+from warmsight.frames.colour_folders import colour_counterparts, drone_colour_files
 from warmsight.frames.drawings import without_drawings
 from warmsight.frames.file_kinds import DOWNLOAD_SUFFIXES, file_kind, holds_frames
 from warmsight.frames.options import AUTOMATIC, FrameOptions
@@ -48,7 +48,9 @@ def find_sources(given: Iterable[str | Path], options: FrameOptions = AUTOMATIC)
             found.setdefault(os.path.abspath(source.location), source)  # noqa: PTH100
     sources = list(found.values())
     if len(sources) > 1 and any(source.kind == "live" for source in sources):
-        raise UsageError("a camera or stream never ends, so it must be the only source; run one job for each")
+        raise UsageError(
+            "a camera or stream never ends, so it must be the only source; for several, use warmsight watch"
+        )
     if not any(not source.is_file or os.path.lexists(source.location) for source in sources):
         raise UsageError(f"no such file, folder or matching name: {', '.join(map(public_name, texts))}")
     return sources
@@ -139,16 +141,17 @@ def _files_under(top: str, options: FrameOptions, closed: list[OSError]) -> Iter
             folders.clear()
             continue
         seen.add(real)
-        colour_folders = colour_counterparts(folders)
-        if colour_folders and not has_said_so:
+        colour_folders, colour_files = colour_counterparts(folders), drone_colour_files(files)
+        if (colour := colour_folders | colour_files) and not has_said_so:
             log.info(
-                "%s: passed over, as are all colour folders beside thermal ones",
-                PurePath(folder, min(colour_folders)),
+                "%s: passed over, as are all colour folders and files beside thermal ones",
+                PurePath(folder, min(colour)),
             )
             has_said_so = True
         companions = colour_folders | ({"masks"} if "images" in folders else set())
         folders[:] = sorted(name for name in folders if name[0] != "." and name not in companions)
-        yield from filter(wanted, (str(PurePath(folder, name)) for name in files if name[0] != "."))
+        names = (name for name in files if name[0] != "." and name not in colour_files)
+        yield from filter(wanted, (str(PurePath(folder, name)) for name in names))
 
 
 def natural_order(path: str) -> list[str | int]:

@@ -4,10 +4,18 @@ from contextlib import suppress
 from pathlib import Path
 
 from warmsight.datasets.folder import walk
-from warmsight.datasets.formats.yolo import CLASS_LIST, NOT_LABELS, read_names
+from warmsight.datasets.formats.yolo import CLASS_LIST, NOT_LABELS
 from warmsight.datasets.formats.yolo_lines import LARGEST_FRACTION, read_line
 from warmsight.datasets.frame_names import name_in_sequence
-from warmsight.datasets.parsing import is_heading, is_number, number, read_lines, read_text, split_fields
+from warmsight.datasets.parsing import (
+    is_heading,
+    is_number,
+    number,
+    read_lines,
+    read_names,
+    read_text,
+    split_fields,
+)
 from warmsight.errors import InputError, UsageError
 from warmsight.results import kaist, tables
 from warmsight.results.result_file import ResultFile
