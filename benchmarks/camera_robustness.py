@@ -18,9 +18,8 @@ import numpy as np
 from warmsight import Detections, Detector, load_dataset
 from warmsight.boxes import area, clip
 from warmsight.evaluation.scoring import score
-from warmsight.frames.palettes import get_palette
+from warmsight.frames.palettes import PALETTES, get_palette
 
-PALETTES = ("ironbow", "inferno", "lava", "rainbow", "jet", "spectra", "ironblack")
 UNLISTED_PALETTE = "Spectral_r"  # Matplotlib's
 JPEG_QUALITY = 90
 QUARTER = (640, 512)

@@ -235,3 +235,13 @@ def test_a_tinted_grey_is_not_taken_for_ironblack(tint):
     picture = (levels / 255 * tint).astype(np.uint8)
     assert choose_reading(picture).name != "ironblack"
     assert choose_reading(get_palette("ironblack").colours[levels[..., 0]]).name == "ironblack"
+
+
+def test_the_two_whites_of_ironblack_are_told_apart_in_a_jpeg():
+    levels = np.tile(np.linspace(0, 110, 120).astype(np.uint8)[:, None], (1, 160))  # a white sky above
+    cv2.circle(levels, (80, 85), 12, 255, -1)
+    levels = cv2.GaussianBlur(levels, (0, 0), 1.5)
+    jpeg = cv2.imencode(".jpg", get_palette("ironblack").colours[levels], [cv2.IMWRITE_JPEG_QUALITY, 90])[1]
+    grey = get_palette("ironblack").to_grey(cv2.imdecode(jpeg, cv2.IMREAD_COLOR))
+    assert grey[levels > 240].min() > 220
+    assert grey[levels < 20].max() < 30

@@ -20,6 +20,12 @@ def luma_chroma_to_points(luma_chroma: np.ndarray) -> np.ndarray:
     return (luma_chroma.astype(np.float32) - np.array([0, 128, 128], np.float32)) * WEIGHTS
 
 
+def levels_by_brightness(levels: np.ndarray, brightness: np.ndarray) -> np.ndarray:
+    """A table from brightness to `levels`, which go from dark to bright. `brightness` is (256,)."""
+    strictly_rising = np.maximum.accumulate(brightness[levels]) + np.arange(len(levels)) * 1e-3
+    return np.interp(np.arange(256), strictly_rising, levels).round().astype(np.uint8)
+
+
 def squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     # OpenCV's product, as NumPy's would wake threads that then spin beside the network's.
     distances = cv2.gemm(first, second, -2, np.empty(0), 0, flags=cv2.GEMM_2_T)

@@ -155,7 +155,9 @@ def _shows_ironblack(sample: ColourSample) -> bool:
     if np.count_nonzero(is_coloured) < MIN_COLOURS:
         return False
     squared = squared_distances(sample.points[is_coloured], get_palette(IRONBLACK).points)
-    fits = np.median(squared.min(axis=1)) < FAR**2
+    distances = np.sqrt(squared.min(axis=1).clip(0))
+    # The median passes over overlays, and the weighted mean over the colours that bled at edges.
+    fits = min(np.median(distances), np.average(distances, weights=sample.weights[is_coloured])) < FAR
     # Heat rises through grey, black and violet before it reaches the later colours.
     has_greys = np.count_nonzero(chroma < MAX_GREY_CHROMA) >= MIN_GREYS
     has_black = sample.colours.max(axis=1).min() < BLACK

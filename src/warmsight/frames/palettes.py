@@ -5,7 +5,13 @@ from functools import cache, cached_property
 import cv2
 import numpy as np
 
-from warmsight.frames.colour_space import colours_to_points, luma_chroma_to_points, squared_distances
+from warmsight.frames.colour_space import (
+    colours_to_points,
+    levels_by_brightness,
+    luma_chroma_to_points,
+    squared_distances,
+)
+from warmsight.frames.ironblack import Ironblack
 from warmsight.frames.lookup import look_up
 from warmsight.frames.restoring import clue_table, gather_clues, restore
 
@@ -61,20 +67,17 @@ class Palette:
         self.lengths = _arc_lengths(self.points)
         self._can_restore = can_restore
         brightness = self.points[:, 0]
-        self._brightest_yet = np.maximum.accumulate(brightness)
         # Each cell of colour space's level plus one, or 0 until a picture needs it.
         self._table = np.zeros(1 << 20, np.int16)
-        self.dimming = float((self._brightest_yet - brightness).max())  # on the way from cold to hot
+        self.dimming = float((np.maximum.accumulate(brightness) - brightness).max())  # from cold to hot
         self.brightens = self.dimming < MAX_MONOTONIC_DIMMING
 
     def to_grey(self, picture: np.ndarray) -> np.ndarray:
         """(H, W) uint8 levels from an (H, W, 3) BGR picture."""
         if self.brightens:
             # Brightness alone tells the level. JPEG keeps it sharp, and makers' variants agree on it.
-            levels = np.arange(256)
-            strictly_rising = self._brightest_yet + levels * 1e-3
-            table = np.interp(levels, strictly_rising, levels)
-            return cv2.LUT(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), table.round().astype(np.uint8))
+            table = levels_by_brightness(np.arange(256), self.points[:, 0])
+            return cv2.LUT(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), table)
         luma_chroma = cv2.cvtColor(picture, cv2.COLOR_BGR2YCrCb)
         grey = self.nearest_levels(luma_chroma)
         if self._is_exact(grey, picture):
@@ -115,10 +118,21 @@ class Palette:
             self._table[part] = 1 + distances.argmin(axis=1)
 
 
+class _IronblackPalette(Palette):
+    """It is white at both ends, so the nearest colour would make the hottest parts the coldest."""
+
+    def to_grey(self, picture: np.ndarray) -> np.ndarray:
+        return self._halves.to_grey(picture)
+
+    @cached_property
+    def _halves(self) -> Ironblack:
+        return Ironblack(self.colours)
+
+
 @cache
 def get_palette(name: str) -> Palette:
-    # The restorer has not learnt a palette with white at both ends.
-    return Palette(_colours(PALETTES[name]), can_restore=name != IRONBLACK)
+    colours = _colours(PALETTES[name])
+    return _IronblackPalette(colours) if name == IRONBLACK else Palette(colours, can_restore=True)
 
 
 def many_hued_palettes() -> list[Palette]:
