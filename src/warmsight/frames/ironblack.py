@@ -45,4 +45,4 @@ def _surrounded(is_white: np.ndarray, is_hot: np.ndarray) -> np.ndarray:
     beside: np.ndarray = cv2.dilate(areas.astype(np.float32), NEIGHBOURS)
     border: np.ndarray = (beside > 0) & ~is_white
     votes = np.bincount(beside[border].astype(np.intp), np.where(is_hot[border], 1, -1), count)
-    return np.take(votes > 0, areas)
+    return np.take(votes > 0, areas.astype(np.intp))
