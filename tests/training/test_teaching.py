@@ -43,6 +43,19 @@ def test_a_taught_crop_comes_back_and_the_teacher_sees_it_once():
     torch.testing.assert_close(remembered.mask_logits.float(), fresh.mask_logits, atol=0.5, rtol=0.05)
 
 
+def test_the_result_is_averaged_with_the_starting_weights(scenes, tiny, tmp_path):
+    def weights(share):
+        recipe = load_recipe(tiny, {"steps": 2, "start_share": share})
+        return load_network(train([scenes], recipe, tmp_path / str(share), start_from="default")).state_dict()
+
+    first, last, mixed = load_network("default").state_dict(), weights(0), weights(0.25)
+    name = "network.towers.0.0.weight"
+    assert not torch.equal(first[name], last[name])
+    torch.testing.assert_close(mixed[name], 0.25 * first[name] + 0.75 * last[name], atol=1e-7, rtol=1e-6)
+    with pytest.raises(UsageError, match="--from"):
+        train([scenes], load_recipe(tiny, {"start_share": 0.5}), tmp_path / "run")
+
+
 def test_unlabelled_frames_are_labelled_once_and_trained_on(scenes, tiny, tmp_path):
     recipe, run = load_recipe(tiny, unlabelled(scenes)), tmp_path / "run"
     model = train([], recipe, run, start_from="default")

@@ -19,10 +19,11 @@ from warmsight.training.monitor import Monitor
 from warmsight.training.run import Run
 from warmsight.training.task import Task
 from warmsight.training.validation import validate
+from warmsight.training.weights import load_weights
 
 
 def fit(
-    task: Task[Any], network: nn.Module, run: Run, accelerator: Accelerator
+    task: Task[Any], network: nn.Module, run: Run, accelerator: Accelerator, start: Model | None
 ) -> tuple[nn.Module, dict[str, float]]:
     """Train from the run's checkpoint, or from the start. Gives the averaged network and its validation."""
     recipe = task.recipe
@@ -35,9 +36,13 @@ def fit(
         network.compile(dynamic=False)
     wrapped, optimiser = accelerator.prepare(network.train(), optimiser)
 
-    def validated() -> dict[str, float]:
+    def validated(is_final: bool = False) -> dict[str, float]:
         if not recipe.average_decay:
             average.load_state_dict(network.state_dict())
+        if is_final and start and recipe.start_share:
+            first = deepcopy(average)
+            load_weights(first, start)
+            _move_average(average, first, 1 - recipe.start_share)
         for statistic in average.buffers() if accelerator.num_processes > 1 else ():
             torch.distributed.broadcast(statistic, 0)  # each process has its own batch statistics
         model: Model = in_memory_model(task, average)
@@ -80,7 +85,7 @@ def fit(
                 saved_at = time.monotonic()
             if step % (recipe.validation.every or task.steps) == 0 and step < task.steps:
                 validated()
-        return average, validated()
+        return average, validated(is_final=True)
 
 
 def _stop_unless_finite(

@@ -52,6 +52,7 @@ class Recipe(Strict):
     pretrained: bool = True  # start the backbone from ImageNet weights, which are downloaded once
     max_gradient_norm: float | None = Field(default=None, gt=0)
     average_decay: float = Field(default=0, ge=0, lt=1)  # of the moving average of weights; 0 keeps the last
+    start_share: float = Field(default=0, ge=0, lt=1)  # of the first weights, averaged into the result
     mixed_precision: Literal["auto", "no", "bf16", "fp16"] = "auto"
     compile: bool = False  # torch.compile: quicker steps after a slow start; needs a C++ compiler
     checkpoint_seconds: float = Field(default=120, ge=0)

@@ -94,6 +94,8 @@ def _train(task: Task[Any], run: Run, start: Model | None, resume: bool) -> Mode
         check_names(recipe, task.training_sets)
     if not task.samples:
         raise UsageError(f"none of these frames can train {recipe.network}")
+    if recipe.start_share and start is None:
+        raise UsageError("start_share needs a model to start from; give --from")
     plan = {
         **recipe.model_dump(mode="json"),
         "data": _describe(task.training_sets),
@@ -128,7 +130,7 @@ def _train(task: Task[Any], run: Run, start: Model | None, resume: bool) -> Mode
             )
         log.info("training on %s, mixed precision: %s", accelerator.device.type, accelerator.mixed_precision)
 
-    network, figures = fit(task, network, run, accelerator)
+    network, figures = fit(task, network, run, accelerator, start)
     if accelerator.is_main_process:
         credits = [
             DataCredit(
