@@ -20,6 +20,7 @@ from warmsight.models.model import SHIPPED, SHIPPED_NAMES
 UNSEEN = {"ward": "Ward", "seek-poses": "Seek poses", "kaist/sample": "KAIST sample", "zoo": "Zoo"}
 KNOWN = {"camel": "CAMEL", "msrs": "MSRS", "ltd": "LTD", "hit-uav": "HIT-UAV"}
 ON_NOBODY = 1 / 8  # boxes a frame that a threshold allows, as a mean over the unseen cameras
+SCORE_BANDS = (0.3, 0.45, 0.6)  # where each starts
 LYING, SEATED = 1.2, 0.6  # a label's width over its height, from which it counts as such
 
 
@@ -64,6 +65,14 @@ def found_by_shape(samples: list[Sample], found: list[Detections], threshold: fl
     )
 
 
+def share_on_people(samples: list[Sample], found: list[Detections], protocol: str) -> str:
+    """For each band of scores, how many of its boxes lie on someone."""
+    matches = score(samples, found, protocol).matches
+    bands = np.digitize(matches.scores, SCORE_BANDS)
+    hits = [~matches.on_nobody[bands == band] for band in range(1, len(SCORE_BANDS) + 1)]
+    return " | ".join(f"{each.mean():.0%} of {len(each)}" if len(each) else "none" for each in hits)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -86,6 +95,9 @@ def main() -> None:
 
         indoors = (each["ward"] + each["seek-poses"] for each in (frames, found))
         print(f"{model}: threshold {threshold}; indoors it finds {found_by_shape(*indoors, threshold)}")
+        for folder in ("ward", "seek-poses", "camel"):
+            shares = share_on_people(frames[folder], found[folder], protocol_of(folder))
+            print(f"{model}: on someone, from each score of {SCORE_BANDS}, {folder} | {shares}")
         maps = zip(found["msrs"], frames["msrs"], strict=True)
         f_beta = score_saliency(
             (people[:].saliency, each.read_mask()) for people, each in maps

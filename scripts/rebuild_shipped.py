@@ -1,14 +1,16 @@
 """Train the shipped networks, write their models into the package, and set their thresholds.
 
-python scripts/rebuild_shipped.py PATH/TO/data [--runs runs] [--only small|accurate]
+python scripts/rebuild_shipped.py PATH/TO/data [--runs runs] [--only base|accurate|distilled]
 
-Repeat the command to resume it. The small network comes first, as it is the large one's companion.
+Repeat the command to resume it. Each step starts from the models that the steps before it wrote: the small
+network is the large one's companion, and then learns from it.
 """
 
 import argparse
 import logging
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 from warmsight.files import write_atomically
@@ -39,9 +41,9 @@ SMALL_SCALES = {
 }
 
 
-def build_small(data: Path, runs: Path) -> list[str]:
-    thermal, recipe = [data / name for name in CALIBRATION_SETS], load_recipe("shipped")
-    quantised = rebuild(trained("shipped", data, runs), "int8", thermal)
+def build_small(recipe_name: str, start_from: str | None, data: Path, runs: Path) -> list[str]:
+    thermal, recipe = [data / name for name in CALIBRATION_SETS], load_recipe(recipe_name)
+    quantised = rebuild(trained(recipe_name, data, runs, start_from), "int8", thermal)
     training_sets = load_training_sets(thermal, recipe)
     for name, scales in SMALL_SCALES.items():
         model = with_stage(quantised, nms_iou=0.45, **scales)
@@ -58,9 +60,10 @@ def build_accurate(data: Path, runs: Path) -> list[str]:
     return ["accurate"]
 
 
-def trained(recipe: str, data: Path, runs: Path) -> Model:
+def trained(recipe: str, data: Path, runs: Path, start_from: str | None = None) -> Model:
     if not Run(runs / recipe).finished:
-        train([data / name for name in load_recipe(recipe).datasets], recipe, runs / recipe, resume=True)
+        datasets = [data / name for name in load_recipe(recipe).datasets]
+        train(datasets, recipe, runs / recipe, start_from=start_from, resume=True)
     return load_model(runs / recipe)
 
 
@@ -70,7 +73,11 @@ def ship(name: str, model: Model, manifest: Manifest) -> None:
     write_atomically(SHIPPED / f"{name}.json", manifest.model_dump_json(indent=2) + "\n")
 
 
-STEPS = {"small": build_small, "accurate": build_accurate}
+STEPS = {
+    "base": partial(build_small, "shipped", None),
+    "accurate": build_accurate,
+    "distilled": partial(build_small, "distilled", "default"),
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

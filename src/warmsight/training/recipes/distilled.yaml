@@ -7,6 +7,7 @@ batch_size: 16
 learning_rate: 0.001
 max_gradient_norm: 10
 average_decay: 0.999
+start_share: 0.5  # alone, the new weights gain indoors and lose tiny people
 validation: {fraction: 0.05}
 datasets:
   msrs:
