@@ -36,7 +36,7 @@ BEST_HEIGHTS = (40, 120)
 OVERVIEW = {"overview": short_side(192, 2), "best_heights": BEST_HEIGHTS}
 SMALL_SCALES = {
     "default": {"resize": short_side(512, 4), **OVERVIEW},
-    "fast": {"resize": short_side(384, 3)},
+    "fast": {"resize": short_side(384, 3), "overview": None},
     "fine": {"resize": short_side(704, 4), **OVERVIEW},
 }
 

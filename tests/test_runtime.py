@@ -1,10 +1,10 @@
 import os
 
-import numpy as np
 import onnx
 import pytest
 
 from warmsight import Detector, UsageError, runtime
+from warmsight.boxes import iou_matrix
 from warmsight.frames.generated_scene import generate_scene
 
 QUANTISED_AS_IT_RUNS = """
@@ -44,7 +44,9 @@ def test_cuda_is_given_an_int8_models_layers_in_float(tmp_path, monkeypatch):
     options.optimized_model_filepath = str(tmp_path / "as-run.onnx")
     monkeypatch.setattr(onnxruntime, "SessionOptions", lambda: options)
     monkeypatch.setattr(runtime, "CUDA", "CPUExecutionProvider")
-    np.testing.assert_allclose(np.sort(Detector(threads=1)(frame).xyxy, 0), np.sort(expected.xyxy, 0), atol=3)
+    found = Detector(threads=1)(frame)
+    assert len(found) == len(expected) > 0
+    assert iou_matrix(expected.xyxy, found.xyxy).max(axis=1).min() > 0.85
     layers = {node.op_type for node in onnx.load(tmp_path / "as-run.onnx").graph.node}
     assert "Conv" in layers and not any(layer.startswith("QLinear") for layer in layers)
 
